@@ -1,0 +1,60 @@
+// Package task describes units of work and the order in which they may run.
+//
+// It is pure: it knows nothing of the files that tasks come from.
+package task
+
+// A Status is where a task stands.
+type Status string
+
+// The statuses that commands print.
+const (
+	Pending Status = "pending"
+	Running Status = "running"
+	Done    Status = "done"
+	Failed  Status = "failed"
+	Blocked Status = "blocked"
+	Waiting Status = "waiting"
+	Skipped Status = "skipped"
+)
+
+// A Task is one entry of a task list.
+type Task struct {
+	// ID is the list's own id, or the task's position from 1.
+	ID string `json:"id"`
+	// Key names the task across edits of the list: its own id, or else a digest of its title.
+	Key   string `json:"key"`
+	Title string `json:"title"`
+	// Status is what the list says: Pending, Done, Skipped or Blocked.
+	Status Status `json:"status"`
+	// Line is where the task starts in its file, from 1.
+	Line        int      `json:"line,omitempty"`
+	Description string   `json:"description,omitempty"`
+	Criteria    []string `json:"criteria,omitempty"`
+	// Section is the headings above the task and the short notes directly under them.
+	Section string `json:"section,omitempty"`
+
+	// Priority sorts lowest first; nil sorts last. The words critical, high, medium and low are 0 to 3.
+	Priority *int  `json:"priority,omitempty"`
+	Phase    Phase `json:"phase,omitzero"`
+	// Parallel is Spec Kit's [P] mark.
+	Parallel  bool     `json:"parallel,omitempty"`
+	DependsOn []string `json:"depends_on,omitempty"`
+
+	// Bug is set for a task that needs a regression test.
+	Bug bool `json:"bug,omitempty"`
+	// Check is the task's own test command, to be run by a shell.
+	Check string `json:"check,omitempty"`
+	// TestFile is the file that holds the task's own tests.
+	TestFile string `json:"test_file,omitempty"`
+	// MayEdit holds globs of guarded files that the task is allowed to change.
+	MayEdit []string `json:"may_edit,omitempty"`
+}
+
+// A Phase is a group of tasks that starts when the groups before it are finished.
+type Phase struct {
+	// Number counts phases in file order from 1. Zero means that the task is in no phase.
+	Number int    `json:"number"`
+	Name   string `json:"name"`
+	// Story marks a user-story phase. Stories run in order, but a failure in one does not hold another.
+	Story bool `json:"story,omitempty"`
+}

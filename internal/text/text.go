@@ -1,0 +1,76 @@
+// Package text makes other people's text safe to show and small enough to keep.
+package text
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+)
+
+var escapeSequence = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)`)
+})
+
+// Plain returns valid UTF-8 with no escape sequences, no characters that reorder text,
+// and no control characters other than newline and tab.
+func Plain(s string) string {
+	if strings.Contains(s, "\x1b") {
+		s = escapeSequence().ReplaceAllString(s, "")
+	}
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			return -1
+		}
+		return r
+	}, s)
+}
+
+// Line returns s as one plain line of at most limit characters.
+func Line(s string, limit int) string {
+	s = strings.Join(strings.Fields(Plain(s)), " ")
+	if utf8.RuneCountInString(s) <= limit {
+		return s
+	}
+	return strings.TrimSpace(string([]rune(s)[:max(limit-1, 0)])) + "…"
+}
+
+// Clip keeps about limit bytes of s, from its start and its end, and says how much it cut.
+func Clip(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	head, tail := s[:limit/2], s[len(s)-limit/2:]
+	return strings.ToValidUTF8(head+cutNotice(int64(len(s)-len(head)-len(tail)))+tail, "")
+}
+
+func cutNotice(bytes int64) string { return fmt.Sprintf("\n[… %d bytes cut …]\n", bytes) }
+
+// List joins the first limit items with commas and counts the rest.
+func List(items []string, limit int) string {
+	if len(items) <= limit {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
+}
+
+// Count returns "1 task" or "2 tasks".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// ShellWord returns s as one word of a POSIX shell command, quoted only if it has to be.
+func ShellWord(s string) string {
+	special := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./:@+,", r)
+	}
+	if s != "" && !strings.ContainsFunc(s, special) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
