@@ -42,6 +42,9 @@ type Confinement struct {
 	Sandbox Sandbox
 	// Writable lists the files and directories that a sandbox leaves writable. Missing ones are left out.
 	Writable []string
+	// ReadOnly lists paths that stay unwritable even where a Writable entry contains them.
+	// A Writable entry inside one of them, or equal to it, is still writable.
+	ReadOnly []string
 	// Records is a directory, out of the process's reach, for its identity and exit status. It may be empty.
 	Records string
 }
