@@ -1,0 +1,203 @@
+package evidence
+
+import (
+	"encoding/json"
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// A Definition is the part of a tree that decides what a check's command does.
+type Definition struct {
+	// Files are scripts and build files, guarded whole. They need not exist.
+	Files []string
+	// Scripts holds, for each package.json, the names of the scripts that the command runs.
+	Scripts map[string][]string
+	// Named holds every path that the command line itself mentions.
+	Named []string
+}
+
+// Define follows a command, run in dir with env, through scripts, package.json and Makefiles.
+// Read returns a file of the tree, or nil.
+//
+// A program whose exit status is the check's own defines the check. One that a check only feeds
+// or reads is the product under test, unless its name says that it is a check too.
+func Define(command, dir string, env []string, read func(file string) []byte) Definition {
+	f := follower{Definition: Definition{Scripts: map[string][]string{}}, read: read, env: &expand.Config{Env: expand.ListEnviron(env...)}}
+	f.shell(command, path.Clean(dir), true)
+	return f.Definition
+}
+
+type follower struct {
+	Definition
+	read func(string) []byte
+	env  *expand.Config
+}
+
+var (
+	checkLikeName = pattern(`(?i)(^|[/_.-])(run)?(tests?|specs?|checks?|verify|validate|lint|ci|gate|accept\w*|assert\w*|smoke|e2e)([/_.-]|$)`)
+	interpreter   = pattern(`^(\.|source|(ba|da|z|k)?sh|python[\d.]*|node|tsx|ts-node|deno|ruby|perl|php|pwsh)$`)
+	wrapper       = pattern(`^(env|exec|time|timeout|nice|command|npx|cross-env|xvfb-run|uv|poetry|run|\w+=.*|-.*|\d+[smh]?)$`)
+	shellScript   = pattern(`^#!.*\b(ba|da|z|k)?sh\b`)
+)
+
+// shell follows a script. Direct is set while its exit status is the check's own.
+func (f *follower) shell(source, dir string, direct bool) {
+	file, err := syntax.NewParser().Parse(strings.NewReader(source), "")
+	if err != nil {
+		return
+	}
+	var walk func(node syntax.Node, direct bool)
+	walk = func(node syntax.Node, direct bool) {
+		syntax.Walk(node, func(node syntax.Node) bool {
+			switch node := node.(type) {
+			case *syntax.BinaryCmd:
+				if direct && (node.Op == syntax.Pipe || node.Op == syntax.PipeAll) {
+					walk(node.X, false)
+					walk(node.Y, true)
+					return false
+				}
+			case *syntax.CmdSubst:
+				if direct {
+					walk(node, false)
+					return false
+				}
+			case *syntax.CallExpr:
+				dir = f.call(f.words(node), dir, direct)
+			}
+			return true
+		})
+	}
+	walk(file, direct)
+}
+
+func (f *follower) words(call *syntax.CallExpr) []string {
+	var words []string
+	for _, word := range call.Args {
+		if literal, err := expand.Literal(f.env, word); err == nil {
+			words = append(words, literal)
+		} else if last, ok := lastLiteral(word); ok {
+			words = append(words, "."+last) // "$(dirname "$0")/lib.sh"
+		}
+	}
+	return words
+}
+
+func lastLiteral(word *syntax.Word) (string, bool) {
+	last := ""
+	syntax.Walk(word, func(node syntax.Node) bool {
+		if literal, ok := node.(*syntax.Lit); ok {
+			last = literal.Value
+		}
+		return true
+	})
+	return last, strings.HasPrefix(last, "/")
+}
+
+// call follows one command, and returns the directory of the next.
+func (f *follower) call(words []string, dir string, direct bool) string {
+	for len(words) > 0 && wrapper().MatchString(words[0]) {
+		words = words[1:]
+	}
+	if len(words) == 0 {
+		return dir
+	}
+	operands := slices.DeleteFunc(slices.Clone(words[1:]), func(w string) bool { return strings.HasPrefix(w, "-") })
+	if direct {
+		for _, word := range words {
+			file, _, _ := strings.Cut(word, "::")
+			f.Named = append(f.Named, path.Join(dir, file))
+		}
+	}
+	switch program := path.Base(words[0]); {
+	case program == "cd" && len(operands) == 1 && !path.IsAbs(operands[0]):
+		return path.Join(dir, operands[0])
+	case program == "npm" || program == "pnpm" || program == "yarn" || program == "bun":
+		f.packageScripts(operands, path.Join(dir, flagValue(words, "--prefix", "-C", "--dir", "--cwd")), direct)
+	case program == "make" || program == "gmake":
+		f.makefiles(path.Join(dir, flagValue(words, "-C")), "GNUmakefile", "makefile", "Makefile", flagValue(words, "-f"))
+	case program == "just" || program == "task" || program == "rake":
+		f.makefiles(dir, "justfile", "Justfile", "Taskfile.yml", "Taskfile.yaml", "Rakefile")
+	case program == "go" && len(operands) > 1 && operands[0] == "run":
+		f.script(operands[1], dir, false)
+	case interpreter().MatchString(program) && len(operands) > 0:
+		if !strings.HasSuffix(program, "sh") || flagValue(words, "-c", "-ec", "-lc") == "" {
+			f.script(operands[0], dir, direct && !slices.Contains(words, "-m") && program != "." && program != "source")
+		} else {
+			f.shell(flagValue(words, "-c", "-ec", "-lc"), dir, direct)
+		}
+	case strings.Contains(words[0], "/"):
+		f.script(words[0], dir, direct)
+	}
+	return dir
+}
+
+func flagValue(words []string, flags ...string) string {
+	for i, word := range words {
+		if name, value, joined := strings.Cut(word, "="); slices.Contains(flags, name) {
+			if joined {
+				return value
+			} else if i+1 < len(words) {
+				return words[i+1]
+			}
+		}
+	}
+	return ""
+}
+
+func (f *follower) script(name, dir string, direct bool) {
+	file := path.Join(dir, name)
+	if path.IsAbs(name) || !direct && !checkLikeName().MatchString(file) || !f.add(file) {
+		return
+	}
+	if content := f.read(file); strings.HasSuffix(file, "sh") || shellScript().Match(content) || path.Ext(file) == "" {
+		f.shell(string(content), dir, false)
+	}
+}
+
+func (f *follower) add(file string) bool {
+	if slices.Contains(f.Files, file) {
+		return false
+	}
+	f.Files = append(f.Files, file)
+	return true
+}
+
+func (f *follower) makefiles(dir string, names ...string) {
+	for _, name := range names {
+		file := path.Join(dir, name)
+		if name == "" || !f.add(file) {
+			continue
+		}
+		for line := range strings.Lines(string(f.read(file))) {
+			if included, ok := strings.CutPrefix(strings.TrimPrefix(line, "-"), "include "); ok {
+				f.makefiles(dir, strings.Fields(included)...)
+			} else if line[0] == '\t' || line[0] == ' ' {
+				f.shell(strings.ReplaceAll(strings.TrimLeft(line, " \t@+-"), "$(MAKE)", "make"), dir, false)
+			}
+		}
+	}
+}
+
+func (f *follower) packageScripts(operands []string, dir string, direct bool) {
+	file := path.Join(dir, "package.json")
+	scripts := parseObject(parseObject(f.read(file))["scripts"])
+	for _, operand := range operands {
+		if operand == "t" {
+			operand = "test"
+		}
+		for _, name := range []string{"pre" + operand, operand, "post" + operand} {
+			if slices.Contains(f.Scripts[file], name) {
+				continue
+			}
+			f.Scripts[file] = append(f.Scripts[file], name)
+			var body string
+			if json.Unmarshal(scripts[name], &body) == nil {
+				f.shell(body, dir, direct && checkLikeName().MatchString(name))
+			}
+		}
+	}
+}

@@ -1,0 +1,56 @@
+package evidence
+
+import (
+	"path"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+func pattern(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
+
+var (
+	testPath = pattern(`(?i:(^|/)(tests?|spec|e2e|cypress|testdata|test[-_]data|test[-_]?(utils|helpers|fixtures)|fixtures?|golden|snapshots|__(tests|snapshots|fixtures|mocks)__)/)` +
+		`|(^|/)(tests?|test[-_][^/]*|[^/]*[-_.]tests?|[^/]+[_.]spec|[^/]+\.(cy|e2e))\.\w+$` +
+		`|[a-z0-9](Tests?|Spec|IT)\.(java|kt|scala|cs|php|swift)$|\.(snap|golden|ambr|bats|feature|t)$|-snapshots/`)
+	hookPath = pattern(`(^|/)(conftest\.py|(site|user)customize\.py|[^/]+\.pth|(jest|vitest)[.-]setup\.\w+|setupTests\.\w+|global[-.](setup|teardown)\.\w+` +
+		`|(spec|rails|test)_helper\.\w+|tests?/__init__\.py|__mocks__/.*|node_modules/.*)$|(^|/)_?(pytest|unittest)(\.py$|/__(init|main)__\.py$)`)
+	goHook       = pattern(`(?m)^func (TestMain|init)\(`)
+	settingsPath = pattern(`(^|/)(\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|\.flake8|\.?ruff\.toml|\.?mypy\.ini` +
+		`|(jest|vitest|playwright|cypress|eslint|ava)\.(config|workspace)\.\w+|karma\.conf\.\w+|\.(mocha|eslint|nyc|c8)rc(\.\w+)?|\.eslintignore|\.npmrc` +
+		`|\.golangci\.\w+|\.cargo/config(\.toml)?|\.config/nextest\.toml|\.?clippy\.toml|phpunit\.xml(\.dist)?|\.rspec|\.pre-commit-config\.yaml|\.?lefthook\.ya?ml)$`)
+	manifestPath = pattern(`(^|/)(go\.(mod|sum)|package(-lock)?\.json|yarn\.lock|pnpm-lock\.yaml|bun\.lockb?|Cargo\.(toml|lock)|pyproject\.toml` +
+		`|requirements[^/]*\.txt|(uv|poetry)\.lock|Gemfile(\.lock)?|\.gitignore)$`)
+)
+
+// IsTest reports whether a path is, by its language's conventions, a test, a fixture or a snapshot.
+func IsTest(file string) bool { return testPath().MatchString(file) }
+
+// IsRunnerFile reports whether a test runner or linter loads the file by itself, as settings or
+// as a hook, so that merely adding it can change what old tests report. Content is read only if needed.
+func IsRunnerFile(file string, content func() []byte) bool {
+	return hookPath().MatchString(file) || settingsPath().MatchString(file) ||
+		strings.HasSuffix(file, "_test.go") && goHook().Match(content())
+}
+
+// IsManifest reports whether a path declares dependencies, which a new test may need more of.
+func IsManifest(file string) bool { return manifestPath().MatchString(file) }
+
+// Matches reports whether any glob names the file or a directory above it.
+// As in .gitignore, a glob without a slash matches at any depth.
+func Matches(globs []string, file string) bool {
+	for _, glob := range globs {
+		if !strings.Contains(strings.TrimSuffix(glob, "/"), "/") {
+			glob = "**/" + glob
+		}
+		glob = path.Clean(strings.TrimPrefix(glob, "/"))
+		if glob == file || doublestar.MatchUnvalidated(glob, file) || doublestar.MatchUnvalidated(glob+"/**", file) {
+			return true
+		}
+	}
+	return false
+}

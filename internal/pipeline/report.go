@@ -1,0 +1,133 @@
+package pipeline
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"path"
+	"strings"
+
+	"bridle/internal/evidence"
+	"bridle/internal/text"
+)
+
+// A Verdict is a role's conclusion.
+type Verdict string
+
+// The verdicts.
+const (
+	Pass    Verdict = "pass"
+	Rework  Verdict = "rework"
+	Blocked Verdict = "blocked"
+)
+
+// A Report is what a role tells Bridle. Only one with the ticket of its own call counts.
+type Report struct {
+	Ticket        string    `json:"ticket"`
+	Verdict       Verdict   `json:"verdict"`
+	Summary       string    `json:"summary,omitempty"`
+	ApprovedPaths []string  `json:"approved_paths,omitempty"`
+	Findings      []Finding `json:"findings,omitempty"`
+	// NeedsPerson says what only a person can still do or see.
+	NeedsPerson string `json:"needs_person,omitempty"`
+}
+
+// A Finding is one thing that a role objects to.
+type Finding struct {
+	Severity string `json:"severity,omitempty"`
+	File     string `json:"file,omitempty"`
+	Message  string `json:"message"`
+}
+
+// UnmarshalJSON also takes a finding that is written as a bare string.
+func (f *Finding) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, &f.Message) != nil {
+		type fields Finding
+		_ = json.Unmarshal(data, (*fields)(f)) // a field of the wrong type is left empty
+	}
+	return nil
+}
+
+const (
+	blockedMarker = "FEATURE_BLOCKED:"
+	maxFindings   = 30
+)
+
+// ReadReport finds a call's report: in its report file, or else as the last fenced JSON block of
+// its final message. With neither, a line that starts with the blocked marker stands for one.
+func ReadReport(ticket string, file []byte, message string) *Report {
+	for _, data := range [][]byte{file, lastJSONBlock(message)} {
+		if report := decodeReport(ticket, data); report != nil {
+			return report
+		}
+	}
+	for line := range strings.Lines(message) {
+		if reason, ok := strings.CutPrefix(line, blockedMarker); ok {
+			return &Report{Ticket: ticket, Verdict: Blocked, Summary: text.Line(reason, 1000)}
+		}
+	}
+	return nil
+}
+
+func decodeReport(ticket string, data []byte) *Report {
+	var r Report
+	// A syntax error leaves the report empty; an optional field of the wrong type loses only that field.
+	_ = json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &r)
+	r.Verdict = Verdict(strings.ToLower(strings.TrimSpace(string(r.Verdict))))
+	if r.Ticket != ticket || r.Verdict != Pass && r.Verdict != Rework && r.Verdict != Blocked {
+		return nil
+	}
+	r.Summary, r.NeedsPerson = text.Line(r.Summary, 2000), text.Line(r.NeedsPerson, 500)
+	r.Findings = r.Findings[:min(len(r.Findings), maxFindings)]
+	for i, f := range r.Findings {
+		r.Findings[i] = Finding{text.Line(f.Severity, 20), text.Line(f.File, 200), text.Line(f.Message, 1000)}
+	}
+	for i, file := range r.ApprovedPaths {
+		r.ApprovedPaths[i] = path.Clean(file)
+	}
+	return &r
+}
+
+func lastJSONBlock(message string) []byte {
+	var last, block []byte
+	inside := false
+	for line := range strings.Lines(message) {
+		if !strings.HasPrefix(strings.TrimSpace(line), "```") {
+			if inside {
+				block = append(block, line...)
+			}
+			continue
+		}
+		if inside && bytes.HasPrefix(bytes.TrimSpace(block), []byte("{")) {
+			last = block
+		}
+		// A fence that names a language always opens a block, so that one stray fence cannot hide the report.
+		inside, block = !inside || strings.Trim(line, "` \t\r\n") != "", nil
+	}
+	return last
+}
+
+// Prose returns a final message without a closing fenced block.
+func Prose(message string) string {
+	if at := strings.LastIndex(message, "```json"); at >= 0 {
+		message = message[:at]
+	}
+	return strings.TrimSpace(message)
+}
+
+func (r *Report) reason() string {
+	if r.Summary == "" && len(r.Findings) > 0 {
+		return r.Findings[0].Message
+	}
+	return cmp.Or(r.Summary, "no reason given")
+}
+
+func (r *Report) problem(what string) evidence.Problem {
+	var findings strings.Builder
+	fmt.Fprintln(&findings, r.Summary)
+	for _, f := range r.Findings {
+		fmt.Fprintf(&findings, "- [%s] %s: %s\n", cmp.Or(f.Severity, "note"), cmp.Or(f.File, "general"), f.Message)
+	}
+	return evidence.Problem{Summary: what + ": " + text.Line(r.reason(), 200), Output: strings.TrimSpace(findings.String())}
+}

@@ -1,0 +1,156 @@
+package pipeline
+
+import (
+	"slices"
+
+	"bridle/internal/evidence"
+)
+
+// A State is where one task stands. It is stored as JSON after every observation.
+type State struct {
+	Pipeline Name `json:"pipeline"`
+	// Forced is set if the user named the pipeline, which forbids falling back to another.
+	Forced bool `json:"forced,omitempty"`
+	// Fallback says why the task left the tdd pipeline.
+	Fallback string `json:"fallback,omitempty"`
+	Attempt  int    `json:"attempt"`
+	// Turn is the role that has to write next, if any.
+	Turn Role `json:"turn,omitempty"`
+	// Work is the tree that the last writer left.
+	Work string `json:"work,omitempty"`
+	// Said is the last writer's own account, which is shown and never believed.
+	Said string `json:"said,omitempty"`
+	// Person says what only a person can still do or see.
+	Person string `json:"person,omitempty"`
+
+	Red      *Red `json:"red,omitempty"`
+	Disputed bool `json:"disputed,omitempty"`
+	// Proof passed, on the tree that would land. It is dropped whenever that tree changes.
+	Proof *evidence.Proof `json:"proof,omitempty"`
+	// Approval is the reviewer's pass of Work. It survives a move of the branch.
+	Approval *Report `json:"approval,omitempty"`
+	Silences int     `json:"silences,omitempty"`
+	Accepted bool    `json:"accepted,omitempty"`
+
+	// Feedback is what the next writer is told.
+	Feedback []evidence.Problem `json:"feedback,omitempty"`
+	// Rejected identifies the last rejection: the work, and how it failed.
+	Rejected  Rejection `json:"rejected,omitzero"`
+	Conflicts int       `json:"conflicts,omitempty"`
+	Halt      *Halt     `json:"halt,omitempty"`
+}
+
+// Red is Bridle's own sight of a task's new tests failing on the base's code.
+type Red struct {
+	evidence.Failures
+	// Tree is the base with the test-writer's tests. Files are frozen as they stand in it.
+	Tree string `json:"tree"`
+	// ByBuild is set if the tests failed only to build or import.
+	ByBuild bool `json:"by_build,omitempty"`
+}
+
+// A Rejection names a piece of work and the way in which it failed.
+type Rejection struct {
+	Work    string `json:"work"`
+	Failure string `json:"failure"`
+}
+
+// A Halt is why a task is not moving.
+type Halt struct {
+	Cause  Cause  `json:"cause"`
+	Reason string `json:"reason"`
+}
+
+// A Cause is a kind of halt.
+type Cause string
+
+// The causes.
+const (
+	OutOfAttempts Cause = "out_of_attempts"
+	// Stuck is a failure that more attempts would not mend.
+	Stuck         Cause = "stuck"
+	AgentBlocked  Cause = "blocked"
+	NeedsApproval Cause = "needs_approval"
+	// NeedsPerson is a task whose code has landed, and that a person has to confirm.
+	NeedsPerson Cause = "needs_person"
+	// InTheWay is a proven commit that the user's uncommitted work keeps from landing.
+	InTheWay Cause = "in_the_way"
+	Landed   Cause = "landed"
+)
+
+// A Step is what the engine has to do next.
+type Step struct {
+	Action Action
+	// Role is set for Call.
+	Role Role
+}
+
+// An Action is a kind of step.
+type Action string
+
+// The actions.
+const (
+	Call   Action = "call"
+	SeeRed Action = "see_red"
+	Prove  Action = "prove"
+	Land   Action = "land"
+	Stop   Action = "stop"
+)
+
+// Start returns the state of a task that has not been tried.
+func Start(name Name, forced bool) State {
+	return State{Pipeline: name, Forced: forced, Attempt: 1, Turn: name.Stages()[0]}
+}
+
+// Next returns the step that the state calls for.
+func (s State) Next() Step {
+	switch {
+	case s.Halt != nil:
+		return Step{Action: Stop}
+	case s.Accepted && s.Proof == nil:
+		return Step{Action: Prove}
+	case s.Accepted:
+		return Step{Action: Land}
+	case s.Turn != "":
+		return Step{Action: Call, Role: s.Turn}
+	case s.Pipeline == TDD && s.Red == nil:
+		return Step{Action: SeeRed}
+	case s.Proof == nil:
+		return Step{Action: Prove}
+	case s.needsReview():
+		return Step{Action: Call, Role: Reviewer}
+	}
+	return Step{Action: Land}
+}
+
+func (s State) needsReview() bool {
+	if s.Approval != nil {
+		return len(s.unapproved(s.Approval)) > 0
+	}
+	if !s.Proof.Changed {
+		return s.Person == ""
+	}
+	return s.Pipeline.Judged() || len(s.Proof.Doubts) > 0 || len(s.Proof.Guarded) > 0
+}
+
+func (s State) unapproved(report *Report) []string {
+	return slices.DeleteFunc(slices.Clone(s.Proof.Guarded), func(file string) bool {
+		return slices.Contains(report.ApprovedPaths, file)
+	})
+}
+
+// Ticks reports whether landing this work also marks the task done.
+func (s State) Ticks() bool { return s.Accepted || s.Person == "" }
+
+// Level returns the proof level of a state whose next step is Land.
+func (s State) Level() evidence.Level {
+	switch {
+	case s.Accepted:
+		return evidence.Attested
+	case s.Proof.TurnedGreen:
+		return evidence.Proven
+	case s.Approval != nil:
+		return evidence.Reviewed
+	}
+	return evidence.Checked
+}

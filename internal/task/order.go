@@ -1,0 +1,183 @@
+package task
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+)
+
+// An Item is a task as the scheduler sees it.
+type Item struct {
+	*Task
+	// Ready is set if the task may be started once nothing holds it.
+	Ready bool
+	// Cleared is set if the tasks that depend on this one may go on.
+	Cleared bool
+}
+
+// A Plan says in which order open tasks would run, and why the others cannot.
+type Plan struct {
+	// Order indexes the items that can run, assuming that each one succeeds.
+	Order []int
+	// After has, for each item, what must finish before it starts; it is empty if nothing must.
+	After []string
+}
+
+// Schedule orders tasks by dependencies and phases, then priority, then file order.
+// A task that is neither ready nor cleared holds its dependants, and nothing else.
+func Schedule(items []Item) Plan {
+	g := newGraph(items)
+	plan := Plan{After: make([]string, len(items))}
+	var open []int
+	for i, item := range items {
+		if item.Ready {
+			open = append(open, i)
+			plan.After[i] = g.holder(i)
+		}
+	}
+	slices.SortStableFunc(open, func(a, b int) int {
+		return cmp.Or(cmp.Compare(g.phase[a], g.phase[b]), cmp.Compare(rank(items[a].Priority), rank(items[b].Priority)))
+	})
+	for len(open) > 0 {
+		at := slices.IndexFunc(open, func(i int) bool { return g.holder(i) == "" })
+		if at < 0 {
+			break
+		}
+		next := open[at]
+		plan.Order = append(plan.Order, next)
+		g.clear(next)
+		copy(open[1:at+1], open[:at])
+		open = open[1:]
+	}
+	return plan
+}
+
+func rank(priority *int) int {
+	if priority == nil {
+		return math.MaxInt
+	}
+	return *priority
+}
+
+type graph struct {
+	items   []Item
+	index   map[string]int
+	cleared []bool
+	// phase is the task's own, or that of the earliest task that depends on it, so that a
+	// dependency on a later phase cannot deadlock.
+	phase []int
+	// phases is indexed by phase number; left counts each one's tasks that are not cleared.
+	phases []Phase
+	left   []int
+}
+
+func newGraph(items []Item) *graph {
+	g := &graph{items: items, index: indexByID(items), cleared: make([]bool, len(items)), phase: make([]int, len(items))}
+	for i, item := range items {
+		g.cleared[i], g.phase[i] = item.Cleared, item.Phase.Number
+		for len(g.phases) <= item.Phase.Number {
+			g.phases = append(g.phases, Phase{})
+		}
+		g.phases[item.Phase.Number] = item.Phase
+	}
+	for i := range items {
+		g.pullForward(i)
+	}
+	g.left = make([]int, len(g.phases))
+	for i := range items {
+		if !g.cleared[i] {
+			g.left[g.phase[i]]++
+		}
+	}
+	return g
+}
+
+func indexByID(items []Item) map[string]int {
+	index := make(map[string]int, len(items))
+	for i, item := range slices.Backward(items) {
+		index[item.ID] = i
+	}
+	return index
+}
+
+func (g *graph) pullForward(i int) {
+	if g.cleared[i] || g.phase[i] == 0 {
+		return
+	}
+	for _, id := range g.items[i].DependsOn {
+		if dep, ok := g.index[id]; ok && g.phase[dep] > g.phase[i] {
+			g.phase[dep] = g.phase[i]
+			g.pullForward(dep)
+		}
+	}
+}
+
+func (g *graph) clear(i int) {
+	if !g.cleared[i] {
+		g.cleared[i] = true
+		g.left[g.phase[i]]--
+	}
+}
+
+func (g *graph) holder(i int) string {
+	for _, id := range g.items[i].DependsOn {
+		if dep, ok := g.index[id]; !ok {
+			return "task " + id + ", which is not in the list"
+		} else if !g.cleared[dep] {
+			return "task " + id
+		}
+	}
+	own := g.phases[g.phase[i]]
+	for earlier := 1; earlier < own.Number; earlier++ {
+		if bothStories := own.Story && g.phases[earlier].Story; g.left[earlier] > 0 && !bothStories {
+			return g.phases[earlier].Name
+		}
+	}
+	return ""
+}
+
+// A DependencyError is a dependency that can never be met.
+type DependencyError struct {
+	Task    *Task
+	Problem string
+}
+
+func (e *DependencyError) Error() string { return "task " + e.Task.ID + " " + e.Problem }
+
+// CheckDependencies reports the first unknown id or cycle among the tasks that are not cleared.
+func CheckDependencies(items []Item) *DependencyError {
+	index := indexByID(items)
+	visited, onPath := make([]bool, len(items)), make([]bool, len(items))
+	var path []string
+	var visit func(i int) *DependencyError
+	visit = func(i int) *DependencyError {
+		item := items[i]
+		if onPath[i] {
+			cycle := append(path[slices.Index(path, item.ID):], item.ID)
+			return &DependencyError{item.Task, "depends on itself: " + strings.Join(cycle, " → ")}
+		}
+		if visited[i] || item.Cleared {
+			return nil
+		}
+		visited[i], onPath[i], path = true, true, append(path, item.ID)
+		for _, id := range item.DependsOn {
+			dep, ok := index[id]
+			if !ok {
+				return &DependencyError{item.Task, fmt.Sprintf("depends on %q, which is not in the list", id)}
+			}
+			if err := visit(dep); err != nil {
+				return err
+			}
+		}
+		onPath[i], path = false, path[:len(path)-1]
+		return nil
+	}
+	for i := range items {
+		if err := visit(i); err != nil {
+			return err
+		}
+	}
+	return nil
+}
