@@ -3,6 +3,7 @@ package proc
 import (
 	"fmt"
 	"os"
+	"slices"
 	"syscall"
 )
 
@@ -57,4 +58,11 @@ type processInfo struct {
 	parent, session int
 	start           uint64
 	zombie          bool
+}
+
+func scanForChildren(parent int) []int {
+	return slices.DeleteFunc(allPIDs(), func(pid int) bool {
+		info, err := inspect(pid)
+		return err != nil || info.parent != parent
+	})
 }

@@ -1,13 +1,13 @@
 // Package proc starts every process that Bridle runs, and sees to it that they end.
+//
+// [Run] puts a supervisor, which is this same binary, between Bridle and the process. The supervisor
+// adopts every orphan of the process, and ends them all when the process exits, when it is told to, or
+// when Bridle is gone. On macOS it can only end the process's group, and there is no sandbox.
 package proc
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"syscall"
 	"time"
 )
@@ -17,11 +17,12 @@ type Spec struct {
 	// Argv[0] is looked up in the PATH of Env.
 	Argv []string
 	Dir  string
-	// Env is the whole environment.
+	// Env is the whole environment; nil is Bridle's own. Run adds PWD and a variable that marks the process tree.
 	Env []string
-	// Stdin need not be read by the process. Nil is an empty input.
+	// Stdin need not end, nor be read by the process. Nil is an empty input.
 	Stdin io.Reader
 	// Stdout and Stderr may be the same writer, which keeps their order. Nil discards.
+	// A writer that fails loses the rest of the output; one that blocks holds up the run.
 	Stdout, Stderr io.Writer
 
 	// Timeout bounds the whole run, and IdleTimeout the time without output. Zero is no bound.
@@ -81,39 +82,21 @@ type Result struct {
 // Shell returns the arguments that run a command line.
 func Shell(line string) []string { return []string{"sh", "-c", line} }
 
-// Run runs an agent, a check or a setup command, and returns when it and its descendants are gone.
-// Cancelling ctx stops it, with the ending Cancelled. An error means that it could not be started.
-func Run(ctx context.Context, spec Spec) (Result, error) { return Tool(ctx, spec) }
+// grace is the time between the stop signal and the kill.
+const grace = 2 * time.Second
 
-// Tool runs a short, trusted program such as git, in a process group of its own.
-func Tool(ctx context.Context, spec Spec) (Result, error) {
-	limited := ctx
-	if spec.Timeout > 0 {
-		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, spec.Timeout)
-		defer cancel()
+func (s Spec) stopSignal() syscall.Signal {
+	if s.StopSignal == 0 {
+		return syscall.SIGTERM
 	}
-	cmd := exec.CommandContext(limited, spec.Argv[0], spec.Argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.ExtraFiles = spec.Dir, spec.Env, spec.Inherit
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = spec.Stdin, spec.Stdout, spec.Stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
-	cmd.WaitDelay = time.Second
-	start := time.Now()
-	err := cmd.Run()
-	if cmd.ProcessState == nil && ctx.Err() == nil {
-		return Result{}, fmt.Errorf("start %s: %w", spec.Argv[0], err)
-	}
-	result := Result{Ending: Exited, Code: cmd.ProcessState.ExitCode(), Elapsed: time.Since(start)}
-	switch {
-	case ctx.Err() != nil:
-		result.Ending = Cancelled
-	case errors.Is(limited.Err(), context.DeadlineExceeded):
-		result.Ending = TimedOut
-	}
-	return result, nil
+	return s.StopSignal
 }
 
-// Dispatch turns this process into one of proc's helpers if it was started as one, and then never
-// returns. It must be the first call of main, and of TestMain in every package whose tests use [Run].
-func Dispatch() {}
+func exitCode(status syscall.WaitStatus) int {
+	if status.Signaled() {
+		return signalCode(status.Signal())
+	}
+	return status.ExitStatus()
+}
+
+func signalCode(sig syscall.Signal) int { return 128 + int(sig) }

@@ -32,3 +32,41 @@ func inspect(pid int) (processInfo, error) {
 	info.start, err = strconv.ParseUint(fields[start], 10, 64)
 	return info, err
 }
+
+// executable names the running binary, even after an upgrade has replaced it on disk.
+func executable() (string, error) { return "/proc/self/exe", nil }
+
+func allPIDs() []int {
+	entries, _ := os.ReadDir("/proc")
+	var pids []int
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+// environOf returns the environment that a process started with, as entries that each end in a zero byte.
+func environOf(pid int) []byte {
+	environ, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
+	return environ
+}
+
+func childrenOf(parent int) []int {
+	tasks := "/proc/" + strconv.Itoa(parent) + "/task/"
+	threads, _ := os.ReadDir(tasks)
+	var pids []int
+	for _, thread := range threads {
+		list, _ := os.ReadFile(tasks + thread.Name() + "/children")
+		for field := range strings.FieldsSeq(string(list)) {
+			if pid, err := strconv.Atoi(field); err == nil {
+				pids = append(pids, pid)
+			}
+		}
+	}
+	if len(pids) == 0 {
+		return scanForChildren(parent) // Not every kernel is built with those lists.
+	}
+	return pids
+}
