@@ -1,0 +1,113 @@
+package tasklist
+
+import (
+	"slices"
+	"strings"
+)
+
+// maxDependencies bounds what the ranges in one list may expand to.
+const maxDependencies = 1 << 20
+
+var (
+	reference  = pattern(`(?:\b` + taskID + `|\b\d+(?:\.\d+)*[a-z]?\b)`)
+	rangeJoint = pattern(`(?i)^\s*(?:[-–—~]|\.{2,3}|…|to|through|thru)\s*(?:task\s*)?$`)
+	listJoint  = pattern(`(?i)^[\s,;&+/#*_\[\]` + "`" + `]*(?:and\s*)?$`)
+	taskWord   = pattern(`(?i)\btasks?[ #]*$`)
+	aside      = pattern(`\([^()]*\)`)
+	leadZeros  = pattern(`(^|\D)0+(\d)`)
+)
+
+// A resolver turns mentions of tasks into their ids.
+type resolver struct {
+	*markdown
+	// exact and loose give a task's index by its id, and by its id as people mistype it.
+	exact, loose map[string]int
+}
+
+func looseID(id string) string { return strings.ToUpper(leadZeros().ReplaceAllString(id, "$1$2")) }
+
+// resolveDependencies fills DependsOn from each task's fields. What names no task becomes a note.
+func (md *markdown) resolveDependencies(references [][]field) error {
+	if !slices.ContainsFunc(references, func(fields []field) bool { return len(fields) > 0 }) {
+		return nil
+	}
+	tasks := md.doc.Tasks
+	r := resolver{md, make(map[string]int, len(tasks)), make(map[string]int, len(tasks))}
+	for i, t := range slices.Backward(tasks) {
+		r.exact[t.ID], r.loose[looseID(t.ID)] = i, i
+		for _, f := range references[i] {
+			if f.name == aliasField {
+				r.exact[f.value] = i
+			}
+		}
+	}
+	total := 0
+	for i := range tasks {
+		var ids []string
+		for _, f := range references[i] {
+			for _, s := range r.spans(f) {
+				if total += s.end - s.first; total > maxDependencies {
+					return md.fault(f.line, "the list has more than %d dependencies", maxDependencies).Try("use phases in place of long ranges")
+				}
+				for j := s.first; j < s.end; j++ {
+					if j != i {
+						ids = append(ids, tasks[j].ID)
+					}
+				}
+			}
+		}
+		tasks[i].DependsOn = distinct(ids)
+	}
+	return nil
+}
+
+// spans returns the runs of task indexes that a field names.
+func (r resolver) spans(f field) []span {
+	if f.name != dependsField || meansNothing(f.value) {
+		return nil
+	}
+	value := f.value
+	if plain := aside().ReplaceAllString(value, ""); reference().MatchString(plain) {
+		value = plain // as in "T001 (not T002)"
+	}
+	var out []span
+	from, mentions, inList, lastFound := 0, 0, true, false
+	for _, m := range reference().FindAllStringIndex(value, -1) {
+		joint, id := value[from:m[0]], value[m[0]:m[1]]
+		from = m[1]
+		isRange := mentions > 0 && rangeJoint().MatchString(joint)
+		// A bare number is a task only in a list of them or after the word: not in "React 18".
+		if inList = id[0] == 'T' || taskWord().MatchString(joint) || inList && (isRange || listJoint().MatchString(joint)); !inList {
+			continue
+		}
+		mentions++
+		i, found := r.find(id)
+		switch {
+		case !found:
+			r.notes.add(f.line, "dependency "+quoted(id)+" matches no task, and is ignored")
+		case isRange && lastFound && i >= out[len(out)-1].first:
+			out[len(out)-1].end = i + 1
+		default:
+			out = append(out, span{i, i + 1})
+		}
+		lastFound = found
+	}
+	if mentions == 0 {
+		r.notes.add(f.line, "dependency "+quoted(f.value)+" names no task, and is ignored")
+	}
+	return out
+}
+
+// find looks an id up as written, then without leading zeros, then with or without its T.
+func (r resolver) find(id string) (int, bool) {
+	if i, ok := r.exact[id]; ok {
+		return i, true
+	}
+	id = looseID(id)
+	for _, spelling := range []string{id, "T" + id, "T-" + id, strings.TrimPrefix(id, "T")} {
+		if i, ok := r.loose[spelling]; ok {
+			return i, true
+		}
+	}
+	return 0, false
+}
