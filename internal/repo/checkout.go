@@ -1,0 +1,181 @@
+package repo
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// A Checkout is a directory of files that Bridle fills from a tree and reads back into one.
+//
+// Bridle does both with the user's git directory, for its filter and line-ending settings, and an
+// index of its own beside Dir. The .git inside Dir is only for whoever works there, and is never read.
+type Checkout struct {
+	Dir string
+	// Spare lists the paths that cleaning leaves alone and snapshots leave out.
+	Spare []string
+
+	repo *Repo
+	// state is a directory outside Dir that holds the index.
+	state string
+}
+
+// litter is left out of snapshots even where the project forgets to ignore it.
+const litter = "__pycache__/\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\nnode_modules/\n"
+
+// Checkout returns the checkout that lives under a directory. Nothing is made until it is reset.
+func (r *Repo) Checkout(under string) *Checkout {
+	// Some tools take the project's name from its directory's.
+	return &Checkout{Dir: filepath.Join(under, filepath.Base(r.Root)), repo: r, state: filepath.Join(under, ".bridle-state")}
+}
+
+func (c *Checkout) index() string    { return filepath.Join(c.state, "index") }
+func (c *Checkout) excludes() string { return filepath.Join(c.state, "excludes") }
+
+func (c *Checkout) git(args ...string) (stdout, stderr string, err error) {
+	var settings []string
+	for _, s := range []string{
+		"core.bare=false", "core.sparseCheckout=false", "index.sparse=false", "core.splitIndex=false", "core.untrackedCache=false",
+		"core.ignoreStat=false", "core.trustctime=true", "core.checkStat=default", "core.fileMode=true", "core.symlinks=true",
+		"core.safecrlf=false", "diff.autoRefreshIndex=true", "submodule.recurse=false", "core.excludesFile=" + c.excludes(),
+	} {
+		settings = append(settings, "-c", s)
+	}
+	env := []string{"GIT_DIR=" + c.repo.GitDir, "GIT_WORK_TREE=" + c.Dir, "GIT_INDEX_FILE=" + c.index()}
+	return c.repo.run(command{dir: c.Dir, env: env, args: append(settings, args...)})
+}
+
+// Reset makes the checkout hold exactly a tree, apart from Spare, with a new .git whose HEAD is head.
+// It reports whether it had to start from nothing, in which case Spare is gone too.
+func (c *Checkout) Reset(tree string, head Commit) (fresh bool, err error) {
+	if _, err := os.Stat(c.Dir); err == nil && c.reset(tree, head) == nil {
+		return false, nil
+	}
+	// Whatever was done to the checkout, starting again mends it.
+	if err := errors.Join(RemoveAll(c.Dir), RemoveAll(c.state)); err != nil {
+		return true, err
+	}
+	return true, c.reset(tree, head)
+}
+
+func (c *Checkout) reset(tree string, head Commit) error {
+	if err := c.prepare(); err != nil {
+		return err
+	}
+	if _, _, err := c.git("read-tree", "--reset", "-u", tree); err != nil {
+		return err
+	}
+	clean := []string{"clean", "-ffdxq"}
+	for _, path := range c.Spare {
+		clean = append(clean, "-e", ignorePattern(path))
+	}
+	if _, _, err := c.git(clean...); err != nil {
+		return err
+	}
+	if err := c.fillSubmodules(tree); err != nil {
+		return err
+	}
+	return c.SetHead(head)
+}
+
+func (c *Checkout) prepare() error {
+	if err := errors.Join(os.MkdirAll(c.Dir, 0o755), os.MkdirAll(c.state, 0o700), os.RemoveAll(c.index()+".lock")); err != nil {
+		return err
+	}
+	rules := c.repo.userExcludes() + litter
+	for _, path := range c.Spare {
+		rules += ignorePattern(path) + "\n"
+	}
+	return os.WriteFile(c.excludes(), []byte(rules), 0o600)
+}
+
+func ignorePattern(path string) string {
+	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
+	return "/" + escape.Replace(strings.TrimSuffix(path, "/"))
+}
+
+// SetHead gives the checkout a new .git that borrows the user's objects and has no remote.
+// Files that differ from head show there as staged.
+func (c *Checkout) SetHead(head Commit) error {
+	dir := filepath.Join(c.Dir, ".git")
+	if err := RemoveAll(dir); err != nil {
+		return err
+	}
+	files := map[string]string{
+		"HEAD":                    "ref: refs/heads/work\n",
+		"config":                  c.repo.checkoutConfig(),
+		"packed-refs":             c.repo.tags(),
+		"objects/info/alternates": filepath.Join(c.repo.CommonDir, "objects") + "\n",
+	}
+	if head.ID != "" {
+		files["refs/heads/work"] = head.ID + "\n"
+	}
+	for name, source := range map[string]string{
+		"index":           c.index(),
+		"info/exclude":    c.excludes(),
+		"info/attributes": filepath.Join(c.repo.CommonDir, "info", "attributes"),
+		"shallow":         filepath.Join(c.repo.CommonDir, "shallow"),
+	} {
+		if content, err := os.ReadFile(source); err == nil {
+			files[name] = string(content)
+		}
+	}
+	for _, sub := range []string{"objects/info", "refs/heads", "info", "hooks"} {
+		if err := os.MkdirAll(filepath.Join(dir, sub), 0o755); err != nil {
+			return err
+		}
+	}
+	for name, content := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644); err != nil {
+			return err
+		}
+	}
+	// Git trusts cached file times only if they are older than the index, so the copy keeps its age.
+	if info, err := os.Stat(c.index()); err == nil {
+		return os.Chtimes(filepath.Join(dir, "index"), info.ModTime(), info.ModTime())
+	}
+	return nil
+}
+
+// checkoutConfig passes on the repository's identity, filter and line-ending settings.
+func (r *Repo) checkoutConfig() string {
+	config := "[core]\nrepositoryformatversion = 0\n"
+	if r.objectFormat != "sha1" {
+		config = "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = " + r.objectFormat + "\n"
+	}
+	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+	for _, s := range r.config() {
+		section, rest, _ := strings.Cut(s.key, ".")
+		if s.key != "user.name" && s.key != "user.email" && s.key != "core.autocrlf" && s.key != "core.eol" && section != "filter" {
+			continue
+		}
+		if dot := strings.LastIndex(rest, "."); dot >= 0 {
+			section, rest = section+` "`+quote.Replace(rest[:dot])+`"`, rest[dot+1:]
+		}
+		config += fmt.Sprintf("[%s]\n%s = \"%s\"\n", section, rest, quote.Replace(s.value))
+	}
+	return config + "[commit]\ngpgsign = false\n[gc]\nauto = 0\n[maintenance]\nauto = false\n[core]\nfsmonitor = false\n"
+}
+
+// RemoveAll removes a directory even if parts of it were made read-only, as module caches are.
+func RemoveAll(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	grantOwner(dir)
+	return os.RemoveAll(dir)
+}
+
+func grantOwner(dir string) {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if info, statErr := os.Lstat(path); statErr == nil && info.IsDir() {
+			_ = os.Chmod(path, info.Mode()|0o700)
+		} else if statErr == nil && info.Mode().IsRegular() && info.Mode()&0o400 == 0 {
+			_ = os.Chmod(path, info.Mode()|0o400)
+		}
+		return nil
+	})
+}

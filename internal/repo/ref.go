@@ -1,0 +1,104 @@
+package repo
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"bridle/internal/fault"
+)
+
+// NotesRef holds the receipts.
+const NotesRef = "refs/notes/bridle"
+
+// CurrentBranch returns the branch of the user's checkout, or "" if its HEAD is detached.
+func (r *Repo) CurrentBranch() (string, error) {
+	ref, err := r.git("symbolic-ref", "-q", "HEAD")
+	if exitCode(err) == 1 {
+		return "", nil
+	}
+	return strings.TrimPrefix(ref, "refs/heads/"), err
+}
+
+// CheckBranchName rejects a name that git would not take for a branch.
+func (r *Repo) CheckBranchName(name string) error {
+	if _, err := r.git("check-ref-format", "refs/heads/"+name); err != nil || name == "HEAD" || strings.HasPrefix(name, "-") {
+		return fault.Input("%q is not a valid branch name", name).Try("use letters, digits, - and /, as in bridle/night")
+	}
+	return nil
+}
+
+// Tip returns the commit at the tip of a branch. Its ID is empty if the branch has none.
+func (r *Repo) Tip(branch string) (Commit, error) { return r.Resolve("refs/heads/" + branch) }
+
+// SetRef points a ref at a commit, whatever it held before.
+func (r *Repo) SetRef(ref, commit string) error {
+	_, _, err := r.run(command{args: []string{"update-ref", ref, commit}, guarded: true})
+	return err
+}
+
+// DeleteRefs removes refs. One that does not exist is no error.
+func (r *Repo) DeleteRefs(refs ...string) error {
+	var requests strings.Builder
+	for _, ref := range refs {
+		requests.WriteString("delete " + ref + "\n")
+	}
+	_, _, err := r.run(command{args: []string{"update-ref", "--stdin"}, stdin: strings.NewReader(requests.String()), guarded: true})
+	return err
+}
+
+// Refs returns the names of the refs under a prefix.
+func (r *Repo) Refs(prefix string) ([]string, error) {
+	out, err := r.git("for-each-ref", "--format=%(refname)", prefix)
+	return strings.Fields(out), err
+}
+
+// Contains reports whether commit is tip or one of its ancestors.
+func (r *Repo) Contains(tip, commit string) (bool, error) {
+	if tip == "" || commit == "" || tip == commit {
+		return tip != "" && tip == commit, nil
+	}
+	_, err := r.git("merge-base", "--is-ancestor", commit, tip)
+	if exitCode(err) == 1 {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// A LogEntry is one commit of a history.
+type LogEntry struct {
+	Commit
+	Subject string
+	// Task is the value of the Bridle-Task trailer, and Note the commit's receipt; either may be empty.
+	Task, Note string
+}
+
+// Log returns the commits of a revision or range, newest first.
+func (r *Repo) Log(revisions string) ([]LogEntry, error) {
+	const fields = 5
+	out, err := r.git("log", "-z", "--no-show-signature", "--no-notes", "--notes="+NotesRef,
+		"--format=%H%x00%T%x00%s%x00%(trailers:key=Bridle-Task,valueonly,unfold)%x00%N", "--end-of-options", revisions, "--")
+	var entries []LogEntry
+	for f := range slices.Chunk(strings.Split(out, "\x00"), fields) {
+		if len(f) == fields {
+			entries = append(entries, LogEntry{Commit{f[0], f[1]}, f[2], strings.TrimSpace(f[3]), f[4]})
+		}
+	}
+	return entries, err
+}
+
+// SetNote attaches a receipt to a commit, replacing any that it has.
+func (r *Repo) SetNote(commit string, content []byte) error {
+	args := []string{"notes", "--ref", NotesRef, "add", "-f", "-F", "-", commit}
+	_, _, err := r.run(command{args: args, env: ownIdentity(), stdin: bytes.NewReader(content), guarded: true})
+	return err
+}
+
+// Note returns a commit's receipt, or nil if it has none.
+func (r *Repo) Note(commit string) ([]byte, error) {
+	out, err := r.git("notes", "--ref", NotesRef, "show", commit)
+	if exitCode(err) == 1 {
+		return nil, nil
+	}
+	return []byte(out), err
+}
