@@ -1,0 +1,79 @@
+// Package check finds a project's checks, and runs one in a checkout.
+//
+// It reports what happened and decides nothing: baselines and forgiveness are the caller's.
+package check
+
+import (
+	"io"
+	"time"
+
+	"bridle/internal/evidence"
+	"bridle/internal/proc"
+	"bridle/internal/secret"
+)
+
+// A Severity says whether a failed check blocks. Empty means [Error].
+type Severity string
+
+// A failed check of severity Warning is only reported.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+)
+
+// Serve is a server that must be listening on a loopback port while a check runs.
+type Serve struct {
+	Run  string `json:"run"`
+	Port int    `json:"port"`
+	// Timeout bounds the wait for the port. Zero means one minute.
+	Timeout time.Duration `json:"timeout,omitempty"`
+}
+
+// A Check is a shell command that passes by exiting 0.
+type Check struct {
+	Name string `json:"name,omitempty"`
+	Run  string `json:"run"`
+	// Dir is relative to the root of the checkout.
+	Dir string `json:"dir,omitempty"`
+	// Paths limits the check to changes that match one of these globs.
+	Paths    []string `json:"paths,omitempty"`
+	Severity Severity `json:"severity,omitempty"`
+	Serve    *Serve   `json:"serve,omitempty"`
+	// Keep holds globs, relative to Dir, of files to save after the run.
+	Keep   []string `json:"keep,omitempty"`
+	Hidden bool     `json:"hidden,omitempty"`
+	Tasks  []string `json:"tasks,omitempty"`
+	// Inputs holds globs of further files that define the check.
+	Inputs  []string      `json:"inputs,omitempty"`
+	Timeout time.Duration `json:"timeout,omitempty"`
+	// Results holds globs, relative to Dir, of JUnit XML or TAP files that the command writes.
+	Results []string `json:"results,omitempty"`
+}
+
+// A Setup prepares a checkout. Its Inputs are relative to the root of the checkout.
+type Setup struct {
+	Run    string   `json:"run"`
+	Dir    string   `json:"dir,omitempty"`
+	Inputs []string `json:"inputs,omitempty"`
+}
+
+// A Place is where, and within what bounds, a check runs.
+type Place struct {
+	// Root is the checkout.
+	Root string
+	// Env is the whole environment, with a private TMPDIR.
+	Env []string
+	// Scratch is a directory outside the tree for reporter files. The check may write to it.
+	Scratch     string
+	Confinement proc.Confinement
+	// Timeout applies to a check that has none of its own.
+	Timeout time.Duration
+	// Log gets all output, masked. It may be nil, and its errors are ignored.
+	Log    io.Writer
+	Masker *secret.Masker
+	// KeepDir is where the files that match Keep are copied. Empty keeps nothing.
+	KeepDir string
+	// Baseline holds the base's tests. Those that failed there come last in the excerpt,
+	// so that old failures cannot crowd out a new one.
+	Baseline []evidence.Test
+}
