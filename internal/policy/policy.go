@@ -2,9 +2,16 @@
 //
 // It is a guard rail against carelessness, not a boundary: it reads the line, not the programs that the
 // line starts. It touches no files, so paths are compared as written.
+//
+// A line is parsed and then walked as a shell would run it, keeping track of the working directory,
+// variables and what flows through pipes. Each command that the walk reaches passes three layers:
+// what is always denied, what the profile allows, and the context of its paths and input.
 package policy
 
 import (
+	"cmp"
+	"path"
+	"slices"
 	"strings"
 
 	"bridle/internal/fault"
@@ -37,13 +44,14 @@ func ParseProfile(name string) (Profile, error) {
 // A Policy is everything that a decision depends on.
 type Policy struct {
 	Profile Profile `json:"profile"`
-	// Workspace is the absolute path of the agent's checkout.
+	// Workspace is the absolute path of the agent's checkout. If it is empty, the command's directory stands in.
 	Workspace string `json:"workspace"`
 	// Writable lists other directories in which deletion is fine, such as the private TMPDIR.
 	Writable []string `json:"writable,omitempty"`
 	// Home is what ~ and $HOME stand for.
 	Home string `json:"home,omitempty"`
 	// Allow and Deny are the user's rules: the first words of a command, each of which may be a glob.
+	// Allow widens the profile, and never lifts what every profile denies.
 	Allow []string `json:"allow,omitempty"`
 	Deny  []string `json:"deny,omitempty"`
 	// Checks are the configured check and setup command lines, which Safe allows.
@@ -71,14 +79,35 @@ func (d Decision) String() string {
 
 // Validate reports a profile or a rule that cannot be understood.
 func (p Policy) Validate() error {
-	_, err := ParseProfile(string(p.Profile))
-	return err
+	if _, err := ParseProfile(string(p.Profile)); err != nil {
+		return err
+	}
+	for _, rule := range slices.Concat(p.Allow, p.Deny) {
+		if _, err := parseRule(rule); err != nil {
+			return fault.Input("policy rule %q: %w", rule, err).Try(`write the first words of one command, such as "docker compose *"`)
+		}
+	}
+	return nil
 }
 
+// LongestLine is the size, in bytes, past which a command line is denied unread.
+const LongestLine = 256 << 10
+
 // Check decides on a command line that would start in cwd. An empty cwd is the workspace.
+// It fails closed: a line or a policy that it cannot read is denied.
 func (p Policy) Check(commandLine, cwd string) Decision {
-	if strings.Contains(commandLine, "git push") {
-		return Decision{Rule: "push", Reason: "`git push` publishes work", Instead: "leave the work in the workspace"}
+	if err := p.Validate(); err != nil {
+		return Decision{Rule: "invalid-policy", Reason: err.Error(), Instead: "report that you are blocked"}
+	}
+	p.Profile, _ = ParseProfile(string(p.Profile))
+	p.Workspace = path.Join("/", cmp.Or(p.Workspace, cwd, "workspace"))
+	if !path.IsAbs(cwd) {
+		cwd = path.Join(p.Workspace, cwd)
+	}
+	w := newWalker(p)
+	w.script(commandLine, w.newShell(cwd), input{})
+	if w.denial != nil {
+		return *w.denial
 	}
 	return Decision{Allowed: true}
 }

@@ -25,10 +25,9 @@ func opensForge(name string) bool {
 		return true
 	}
 	words := strings.Split(strings.ToUpper(name), "_")
-	hasAny := func(wanted ...string) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(wanted, word) })
+	hasAny := func(list string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return oneOf(word, list) })
 	}
 	return hasAny("ASKPASS") ||
-		hasAny("GH", "GHE", "GITHUB", "GL", "GLAB", "GITLAB", "GITEA", "FORGEJO", "CODEBERG", "BITBUCKET") &&
-			hasAny("TOKEN", "PAT", "PASSWORD")
+		hasAny("BITBUCKET CODEBERG FORGEJO GH GHE GITEA GITHUB GITLAB GL GLAB") && hasAny("PASSWORD PAT TOKEN")
 }
