@@ -27,7 +27,7 @@ func (shell command) Run(ctx context.Context, request Request) (Outcome, error) 
 	if err != nil {
 		return Outcome{}, err
 	}
-	c.out.Message = stdout.String()
+	c.out.Message = tail(stdout.String(), maxMessage)
 	switch {
 	case c.stopped(result):
 	case result.Code == 0:
