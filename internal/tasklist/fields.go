@@ -66,6 +66,8 @@ var (
 	label = pattern(`(?:^\|?|\||\(|\*\*)\s*[*_]{0,2}([A-Za-z]+(?:[ _-][A-Za-z]+)?)(?:[*_]{0,2} ?:[*_]{0,2}|\*\*\s*\|?|\s*\|)[ \t]*`)
 	// inlineDependency matches the start of "depends on T012" in a sentence.
 	inlineDependency = pattern(`(?i)(?:\b(?:depends on|dependent on|blocked by)|\((?:after|requires|needs|depends|deps))[: ]+((?:tasks? )?(?:T-?[A-Z]*)?\d(?:[^).;]|\.[^ ])*)`)
+	// quantity matches the "2 libraries" of "depends on 2 libraries".
+	quantity = pattern(`^[\d.]+ *\pL`)
 )
 
 // fieldsIn returns the fields in a line of text that starts at the given offset.
@@ -120,7 +122,9 @@ func titleFields(d draft) []field {
 	}
 	if lower := strings.ToLower(d.title); strings.Contains(lower, "depend") || strings.Contains(lower, "blocked") || strings.Contains(lower, "(") {
 		for _, m := range inlineDependency().FindAllStringSubmatch(maskCode(d.title), -1) {
-			fields = append(fields, field{name: dependsField, value: m[1], line: d.line})
+			if !quantity().MatchString(strings.ReplaceAll(m[1], " and ", ",")) {
+				fields = append(fields, field{name: dependsField, value: m[1], line: d.line})
+			}
 		}
 	}
 	return fields

@@ -127,7 +127,12 @@ func (o *outline) tooDeepAt() int {
 		line, _ := o.line(n)
 		rest := strings.TrimLeft(line, " \t>-*+.)0123456789")
 		margin := line[:len(line)-len(rest)]
-		if len(margin) > maxDepth && strings.Count(margin, ">")+len(strings.Fields(margin)) > maxDepth {
+		if len(margin) <= maxDepth {
+			continue
+		}
+		markers := strings.Count(margin, ">") + len(strings.Fields(margin))
+		indent := strings.ReplaceAll(margin[:len(margin)-len(strings.TrimLeft(margin, " \t"))], "\t", "    ")
+		if markers > 0 && rest != "" && markers+len(indent)/4 > maxDepth || markers > 10*maxDepth {
 			return n
 		}
 	}

@@ -83,13 +83,13 @@ func detectEncoding(raw []byte) (bom int, wide byteOrder) {
 type cursor struct {
 	*source
 	at int
-	// margin holds while a line has shown only indentation, bullets and boxes.
-	margin bool
+	// quoted holds once a line has had a quote or a backtick, after which it may be a command.
+	quoted bool
 	// legacy reports that the last character was not valid UTF-8.
 	legacy bool
 }
 
-func (s *source) cursor() *cursor { return &cursor{source: s, at: s.bom, margin: true} }
+func (s *source) cursor() *cursor { return &cursor{source: s, at: s.bom} }
 
 func (c *cursor) next() rune {
 	r, size := c.peek()
@@ -101,10 +101,10 @@ func (c *cursor) next() rune {
 			c.at += size
 		}
 		r = '\n'
-	case r == '\u00a0' && c.margin: // pasted from a web page
+	case r == '\u00a0' && !c.quoted: // text pasted from a web page has these for spaces
 		r = ' '
 	}
-	c.margin = r == '\n' || c.margin && strings.ContainsRune(" \t-*+#[]xX", r)
+	c.quoted = r != '\n' && (c.quoted || r == '"' || r == '\'' || r == '`')
 	return r
 }
 

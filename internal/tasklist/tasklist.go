@@ -112,6 +112,9 @@ func parse(path string, data []byte) (*document, error) {
 	d.Path = path
 	d.TestFirst = strings.HasSuffix("/"+filepath.ToSlash(path), "/memory/feature_list.json")
 	if err := readerFor(src).read(d); err != nil {
+		if strings.HasPrefix(src.text, "```") {
+			return nil, src.fault(1, "the list is wrapped in a Markdown code fence").Try("remove the lines of backticks")
+		}
 		return nil, err
 	}
 	d.Notes = src.notes.sentences()

@@ -16,8 +16,8 @@ import (
 	"bridle/internal/text"
 )
 
-// maxYAMLSize is lower than MaxSize because the YAML parser needs far more time and memory for each byte.
-const maxYAMLSize = 4 << 20
+// maxYAMLSize is lower than MaxSize because the YAML parser is slow, and quadratic in the keys of one mapping.
+const maxYAMLSize = 2 << 20
 
 var yamlStart = pattern(`^(?:(?:#.*|---|\w+:.*| +.*|)\n)*(?:tasks|features|stories|userStories|issues):\s*\n\s*(?:- +)?\w+:`)
 
