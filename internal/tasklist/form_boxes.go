@@ -55,6 +55,9 @@ func idBoxes(md *markdown) []draft {
 	}
 	var matches []match
 	for _, it := range md.items {
+		if it.number != "" {
+			continue
+		}
 		if rest := it.afterBox(); it.box != nil {
 			if m := idAfterBox().FindStringSubmatch(rest); m != nil {
 				matches = append(matches, match{it, it.box, m[2], afterID(m[1], rest[len(m[0]):])})
@@ -182,8 +185,13 @@ func numberedItems(md *markdown) []draft {
 	f := &boxedItems{markdown: md}
 	var drafts []draft
 	for _, it := range slices.Concat(md.withoutProse(lists)...) {
-		d := f.draft(it, it.box, it.number, it.afterBox())
-		d.ordinal = true
+		id, title := it.number, it.afterBox()
+		m := idAfterBox().FindStringSubmatch(title)
+		if m != nil {
+			id, title = m[2], afterID(m[1], title[len(m[0]):])
+		}
+		d := f.draft(it, it.box, id, title)
+		d.ordinal = m == nil
 		drafts = append(drafts, d)
 	}
 	if len(drafts) > 0 && !slices.ContainsFunc(md.items, hasBox) {

@@ -49,6 +49,7 @@ func TestSet(t *testing.T) {
 			"d: &d {status: todo}\ntasks:\n- <<: *d\n  id: 1\n  status: done\n",
 		},
 		{"legacy bytes", "TODO.md", "caf\xe9\r\n\n- [ ] a\r", tick, "caf\xe9\r\n\n- [x] a\r"},
+		{"first box of a numbered list", "tasks.md", "1. T001 a\n2. T002 b", tick, "1. [x] T001 a\n2. T002 b"},
 		{"empty box", "TODO.md", "- [] a", tick, "- [x] a"},
 		{"closed heading", "tasks.md", "## T001 a ##\n", tick, "## T001 a ✅ ##\n"},
 		{"untick a heading", "tasks.md", "## ✅ T001 a\n- [x] b\n", Mark{}, "## T001 a\n- [ ] b\n"},
