@@ -1,6 +1,9 @@
 package evidence
 
-import "slices"
+import (
+	"slices"
+	"strconv"
+)
 
 // A Standing is what a check's result means for the change that it ran on.
 type Standing string
@@ -181,4 +184,12 @@ func outcomes(r Result) map[testID]Outcome {
 
 func without(items, drop []string) []string {
 	return slices.DeleteFunc(slices.Clone(items), func(item string) bool { return slices.Contains(drop, item) })
+}
+
+// Ending says how the command ended, as the end of a sentence about it.
+func (r Result) Ending() string {
+	if r.TimedOut {
+		return "timed out"
+	}
+	return "exited " + strconv.Itoa(r.ExitCode)
 }

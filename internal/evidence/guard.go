@@ -54,3 +54,8 @@ func Matches(globs []string, file string) bool {
 	}
 	return false
 }
+
+var scriptPath = pattern(`\.(sh|bash|py|[cm]?js|ts|rb|pl|go)$`)
+
+// IsScript reports whether a file's name says that it is a program.
+func IsScript(file string) bool { return scriptPath().MatchString(file) }

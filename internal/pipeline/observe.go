@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"strings"
@@ -307,5 +306,5 @@ func signature(problems []evidence.Problem) string {
 	for _, problem := range problems {
 		all.WriteString(problem.Summary + "\n" + varying().ReplaceAllString(problem.Output, "#") + "\n")
 	}
-	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(all.String())))
+	return text.Digest(all.String())
 }

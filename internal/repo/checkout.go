@@ -65,7 +65,7 @@ func (c *Checkout) reset(tree string, head Commit) error {
 	if err := c.prepare(); err != nil {
 		return err
 	}
-	if _, _, err := c.git("read-tree", "--reset", "-u", tree); err != nil {
+	if err := c.Restore(tree); err != nil {
 		return err
 	}
 	clean := []string{"clean", "-ffdxq"}

@@ -65,6 +65,12 @@ func (c *Checkout) Modified() ([]string, error) {
 	return splitNUL(out), err
 }
 
+// Restore undoes changes to tracked files, and leaves all else.
+func (c *Checkout) Restore(tree string) error {
+	_, _, err := c.git("read-tree", "--reset", "-u", tree)
+	return err
+}
+
 // SnapshotTracked returns the tree of the tracked files as they now are.
 func (c *Checkout) SnapshotTracked() (string, error) {
 	if _, _, err := c.git("add", "-u"); err != nil {

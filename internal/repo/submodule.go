@@ -1,11 +1,12 @@
 package repo
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"bridle/internal/text"
 )
 
 // A submodule is filled from the user's own copy of it, so nothing is fetched.
@@ -49,7 +50,7 @@ func (c *Checkout) visitSubmodule(sub submodule, visit func(submodule) error) er
 		return err
 	}
 	if sub.pinned.ID != "" {
-		state := filepath.Join(c.state, fmt.Sprintf("%.8x", sha256.Sum256([]byte(sub.path))))
+		state := filepath.Join(c.state, text.Digest(sub.path))
 		sub.checkout = &Checkout{Dir: filepath.Join(c.Dir, sub.path), repo: inner, state: state}
 	}
 	return visit(sub)

@@ -2,6 +2,7 @@
 package text
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"strings"
@@ -73,4 +74,19 @@ func ShellWord(s string) string {
 		return s
 	}
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+// Slug returns a short form of s that is safe as a file name and in a ref.
+func Slug(s string) string {
+	words := strings.FieldsFunc(s, func(r rune) bool { return r >= utf8.RuneSelf || !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	slug := strings.Join(words, "-")
+	if slug == "" {
+		return "x"
+	}
+	return strings.TrimSuffix(slug[:min(len(slug), 40)], "-")
+}
+
+// Digest returns a short, stable name for a sequence of strings.
+func Digest(parts ...string) string {
+	return fmt.Sprintf("%.12x", sha256.Sum256([]byte(strings.Join(parts, "\x00"))))
 }

@@ -1,0 +1,145 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"bridle/internal/pipeline"
+	"bridle/internal/policy"
+	"bridle/internal/task"
+)
+
+// An Option is a setting with a single value.
+type Option struct {
+	// Key is its path in bridle.yaml. Flag and Env may be empty.
+	Key, Flag, Env string
+	Default        string
+	// Usage describes the flag; a word in backquotes names its value.
+	Usage string
+	// Choices lists the values, where they are few.
+	Choices []string
+	// Switch is set for a flag that takes no value.
+	Switch bool
+
+	set setter
+}
+
+// A setter stores a value, or says what kind of value it wants.
+type setter func(s *Settings, value string) error
+
+// Options returns every single-valued setting.
+func Options() []Option {
+	options := []Option{
+		{Key: "tasks", Flag: "tasks", Env: "BRIDLE_TASKS", Usage: "the task list, at `PATH` (default: the one that is found)", set: word(func(s *Settings) *string { return &s.Tasks })},
+		{Key: "branch", Flag: "branch", Usage: "land on the branch `NAME`, made if missing (default: the current one)", set: word(func(s *Settings) *string { return &s.Branch })},
+		{Key: "agent.name", Flag: "agent", Env: "BRIDLE_AGENT", Usage: "use the agent `NAME` (default: the one installed)", set: word(func(s *Settings) *string { return &s.Agent.Name })},
+		{Key: "agent.command", Flag: "agent-cmd", Env: "BRIDLE_AGENT_CMD", Usage: "use a `SHELL` command as the agent; the prompt is on its stdin", set: word(func(s *Settings) *string { return &s.Agent.Command })},
+		{Key: "agent.model", Flag: "model", Env: "BRIDLE_MODEL", Usage: "ask the agent for the model `NAME`", set: word(func(s *Settings) *string { return &s.Agent.Model })},
+		{Key: "agent.narrow_tools", Flag: "narrow-tools", Default: "false", Switch: true, Usage: "leave it to Copilot's own settings which tools it may use", set: toggle(func(s *Settings) *bool { return &s.NarrowTools })},
+		{Key: "fallback.name", set: word(func(s *Settings) *string { return &s.Fallback.Name })},
+		{Key: "fallback.command", set: word(func(s *Settings) *string { return &s.Fallback.Command })},
+		{Key: "fallback.model", set: word(func(s *Settings) *string { return &s.Fallback.Model })},
+		choice(Option{Key: "pipeline", Flag: "pipeline", Env: "BRIDLE_PIPELINE", Usage: "use the pipeline `NAME` for every task (default: chosen for each)"},
+			pipeline.Names(), func(s *Settings) *pipeline.Name { return &s.Pipeline }),
+		{Key: "task_check", Flag: "task-check", Usage: "a `SHELL` command that exits 0 once the task in $BRIDLE_TASK_ID is done", set: word(func(s *Settings) *string { return &s.TaskCheck })},
+		{Key: "limits.attempts", Flag: "attempts", Default: "3", Usage: "give each task `N` attempts", set: count(1, func(s *Settings) *int { return &s.Attempts })},
+		{Key: "limits.max_iterations", Flag: "max-iterations", Env: "MAX_ITERATIONS", Usage: "stop after `N` attempts in all", set: count(1, func(s *Settings) *int { return &s.MaxIterations })},
+		{Key: "limits.until", Flag: "until", Usage: "launch no agent after this `TIME` of day, as 07:00", set: setUntil},
+		{Key: "limits.stop_blocks", Default: "3", set: count(0, func(s *Settings) *int { return &s.StopBlocks })},
+		{Key: "limits.rate_limit_wait", Flag: "rate-limit-wait", Default: "1h", Usage: "wait this `DURATION` at most for a rate limit to lift", set: duration(func(s *Settings) *time.Duration { return &s.RateLimitWait })},
+		{Key: "limits.agent_timeout", Flag: "agent-timeout", Default: "45m", Usage: "stop an agent after this `DURATION`", set: duration(func(s *Settings) *time.Duration { return &s.AgentTimeout })},
+		{Key: "limits.idle_timeout", Flag: "idle-timeout", Default: "15m", Usage: "stop an agent that prints nothing for this `DURATION`", set: duration(func(s *Settings) *time.Duration { return &s.IdleTimeout })},
+		{Key: "limits.check_timeout", Flag: "check-timeout", Default: "30m", Usage: "stop a check or setup after this `DURATION`", set: duration(func(s *Settings) *time.Duration { return &s.CheckTimeout })},
+		choice(Option{Key: "sandbox.mode", Flag: "sandbox", Default: "auto", Usage: "the sandbox `MODE`"},
+			[]SandboxMode{SandboxAuto, SandboxOff, SandboxRequired}, func(s *Settings) *SandboxMode { return &s.Sandbox.Mode }),
+		choice(Option{Key: "policy.profile", Flag: "profile", Env: "ALLOW_PROFILE", Default: "safe", Usage: "the command policy, by `NAME`"},
+			[]policy.Profile{policy.Locked, policy.Safe, policy.Dev}, func(s *Settings) *policy.Profile { return &s.Policy.Profile }),
+	}
+	for _, unit := range task.Units() {
+		options = append(options, Option{Key: "limits." + string(unit), set: spend(unit)})
+	}
+	return options
+}
+
+func word(field func(*Settings) *string) setter {
+	return func(s *Settings, value string) error {
+		if strings.TrimSpace(value) == "" {
+			return errors.New("give a value, or leave it out")
+		}
+		*field(s) = value
+		return nil
+	}
+}
+
+func choice[T ~string](o Option, values []T, field func(*Settings) *T) Option {
+	for _, value := range values {
+		o.Choices = append(o.Choices, string(value))
+	}
+	list := strings.Join(o.Choices, ", ")
+	o.Usage += ": " + list
+	o.set = func(s *Settings, value string) error {
+		if !slices.Contains(values, T(value)) {
+			return errors.New("use one of " + list)
+		}
+		*field(s) = T(value)
+		return nil
+	}
+	return o
+}
+
+func toggle(field func(*Settings) *bool) setter {
+	return func(s *Settings, value string) (err error) {
+		if *field(s), err = strconv.ParseBool(value); err != nil {
+			return errors.New("use true or false")
+		}
+		return nil
+	}
+}
+
+func count(least int, field func(*Settings) *int) setter {
+	return func(s *Settings, value string) (err error) {
+		if *field(s), err = strconv.Atoi(value); err != nil || *field(s) < least {
+			return fmt.Errorf("use a whole number of at least %d", least)
+		}
+		return nil
+	}
+}
+
+func duration(field func(*Settings) *time.Duration) setter {
+	return func(s *Settings, value string) (err error) {
+		*field(s), err = parseDuration(value)
+		return err
+	}
+}
+
+func parseDuration(value string) (time.Duration, error) {
+	d, err := time.ParseDuration(value)
+	if err != nil || d < 0 {
+		return 0, errors.New("use a duration with a unit, as in 90s, 45m or 2h")
+	}
+	return d, nil
+}
+
+func setUntil(s *Settings, value string) error {
+	if _, err := time.Parse("15:04", value); err != nil {
+		return errors.New("use a time of day on the 24-hour clock, as in 07:00")
+	}
+	s.Until = value
+	return nil
+}
+
+func spend(unit task.Unit) setter {
+	return func(s *Settings, value string) error {
+		amount, err := strconv.ParseFloat(value, 64)
+		if err != nil || !(amount > 0) || math.IsInf(amount, 0) {
+			return errors.New("use a number above zero")
+		}
+		s.Spend = s.Spend.Plus(task.Usage{unit: amount})
+		return nil
+	}
+}

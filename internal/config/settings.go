@@ -1,0 +1,129 @@
+// Package config resolves Bridle's settings: a flag, then bridle.yaml, then the environment, then the default.
+package config
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"time"
+
+	"bridle/internal/check"
+	"bridle/internal/fault"
+	"bridle/internal/pipeline"
+	"bridle/internal/policy"
+	"bridle/internal/proc"
+	"bridle/internal/task"
+)
+
+// FileName is the settings file, at the root of the project.
+const FileName = "bridle.yaml"
+
+// Settings are the resolved values. A run stores them, so that later commands prove work as it did.
+type Settings struct {
+	// Tasks is the task list, relative to the project's root unless it is outside. It may be empty.
+	Tasks  string `json:"tasks,omitempty"`
+	Branch string `json:"branch,omitempty"`
+
+	Agent       Agent                  `json:"agent"`
+	Fallback    Agent                  `json:"fallback,omitzero"`
+	Roles       map[pipeline.Role]Role `json:"roles,omitempty"`
+	NarrowTools bool                   `json:"narrow_tools,omitempty"`
+	// Pipeline is empty where each task gets the one that suits it.
+	Pipeline pipeline.Name `json:"pipeline,omitempty"`
+
+	Setup     []check.Setup `json:"setup,omitempty"`
+	Carry     []string      `json:"carry,omitempty"`
+	Checks    []check.Check `json:"checks,omitempty"`
+	TaskCheck string        `json:"task_check,omitempty"`
+	Protect   []string      `json:"protect,omitempty"`
+	MayEdit   []string      `json:"may_edit,omitempty"`
+
+	Attempts int `json:"attempts"`
+	// MaxIterations bounds one invocation's attempts. Zero is no bound.
+	MaxIterations int `json:"max_iterations,omitempty"`
+	// Spend holds a limit for some units.
+	Spend task.Usage `json:"spend,omitempty"`
+	// Until is a time of day, as 07:00, after which no agent is launched.
+	Until         string        `json:"until,omitempty"`
+	StopBlocks    int           `json:"stop_blocks"`
+	RateLimitWait time.Duration `json:"rate_limit_wait"`
+	AgentTimeout  time.Duration `json:"agent_timeout"`
+	IdleTimeout   time.Duration `json:"idle_timeout"`
+	CheckTimeout  time.Duration `json:"check_timeout"`
+
+	Sandbox Sandbox       `json:"sandbox"`
+	Policy  policy.Policy `json:"policy"`
+
+	// Values lists every setting with its source, for `bridle config`.
+	Values []Value `json:"-"`
+}
+
+// An Agent is a named agent or a shell command. With neither, the one that is installed is used.
+type Agent struct {
+	Name    string `json:"name,omitempty"`
+	Command string `json:"command,omitempty"`
+	Model   string `json:"model,omitempty"`
+}
+
+// Chosen reports whether an agent was named.
+func (a Agent) Chosen() bool { return a.Name != "" || a.Command != "" }
+
+// A Role is what one role does differently.
+type Role struct {
+	Agent
+	// Prompt is a file, relative to the root, that replaces the role's own instructions.
+	Prompt string `json:"prompt,omitempty"`
+}
+
+// AgentFor returns the agent of a role. A role with its own agent does not inherit the other's model.
+func (s *Settings) AgentFor(role pipeline.Role) Agent {
+	own := s.Roles[role].Agent
+	if own.Chosen() {
+		return own
+	}
+	shared := s.Agent
+	shared.Model = cmp.Or(own.Model, shared.Model)
+	return shared
+}
+
+// A SandboxMode says what to do about confinement.
+type SandboxMode string
+
+// The modes.
+const (
+	SandboxAuto     SandboxMode = "auto"
+	SandboxOff      SandboxMode = "off"
+	SandboxRequired SandboxMode = "required"
+)
+
+// Sandbox is how agents, checks and setup are confined.
+type Sandbox struct {
+	Mode SandboxMode `json:"mode"`
+	// Write lists further paths that they may write to.
+	Write []string `json:"write,omitempty"`
+	// KeepEnv names withheld variables that they get all the same.
+	KeepEnv []string `json:"keep_env,omitempty"`
+}
+
+// A Value is one setting as `bridle config` shows it.
+type Value struct {
+	Key   string `json:"key"`
+	Value string `json:"value"`
+	// Source is a flag, a line of bridle.yaml, an environment variable, or "default".
+	Source string `json:"source"`
+}
+
+// Home returns the directory for workspaces and proving checkouts.
+func Home(env []string) (string, error) {
+	if home := proc.Getenv(env, "BRIDLE_HOME"); home != "" {
+		return filepath.Abs(home)
+	}
+	if state := proc.Getenv(env, "XDG_STATE_HOME"); filepath.IsAbs(state) {
+		return filepath.Join(state, "bridle"), nil
+	}
+	home := proc.Getenv(env, "HOME")
+	if _, err := os.Stat(home); err != nil {
+		return "", fault.Refuse("there is no home directory to keep workspaces in").Try("set BRIDLE_HOME to a writable directory")
+	}
+	return filepath.Join(home, ".local", "state", "bridle"), nil
+}

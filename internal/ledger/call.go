@@ -1,0 +1,79 @@
+package ledger
+
+import (
+	"database/sql"
+	"time"
+
+	"bridle/internal/agent"
+	"bridle/internal/pipeline"
+	"bridle/internal/task"
+)
+
+// A Call is one launch of an agent.
+type Call struct {
+	ID      int64         `json:"-"`
+	Run     int64         `json:"run"`
+	Role    pipeline.Role `json:"role"`
+	Attempt int           `json:"attempt"`
+	Ticket  string        `json:"ticket"`
+	Agent   string        `json:"agent"`
+	Model   string        `json:"model,omitempty"`
+	Session string        `json:"session,omitempty"`
+	Started time.Time     `json:"started"`
+	// Ended and Ending are empty for a call that Bridle did not live to see end.
+	Ended   time.Time      `json:"ended,omitzero"`
+	Ending  agent.Ending   `json:"ending,omitempty"`
+	Usage   task.Usage     `json:"usage,omitempty"`
+	Billing *agent.Billing `json:"billing_policy,omitempty"`
+	// Log is the directory with the prompt and the transcript.
+	Log string `json:"log"`
+}
+
+// A Session is an agent's conversation, with what has been billed for it.
+type Session struct {
+	Agent  string        `json:"agent"`
+	Role   pipeline.Role `json:"role"`
+	ID     string        `json:"id"`
+	Billed task.Usage    `json:"billed,omitempty"`
+}
+
+// SaveCall stores a call, new or changed, and moves the scope's spend by the change in its usage.
+func (l *Ledger) SaveCall(scope Scope, key string, call *Call) error {
+	const addSpend = `INSERT INTO spend
+		SELECT branch, list, usage.key, ?1 * usage.value FROM calls, json_each(call, '$.usage') AS usage WHERE calls.id = ?2
+		ON CONFLICT DO UPDATE SET amount = amount + excluded.amount`
+	return l.transact(func(tx *sql.Tx) error {
+		if _, err := tx.Exec(addSpend, -1, call.ID); err != nil {
+			return err
+		}
+		err := tx.QueryRow("INSERT OR REPLACE INTO calls VALUES (nullif(?, 0), ?, ?, ?, ?) RETURNING id",
+			call.ID, scope.Branch, scope.List, key, document(call)).Scan(&call.ID)
+		if err == nil {
+			_, err = tx.Exec(addSpend, 1, call.ID)
+		}
+		return err
+	})
+}
+
+// Calls returns a task's calls, oldest first.
+func (l *Ledger) Calls(scope Scope, key string) ([]*Call, error) {
+	return query[Call](l, "SELECT call FROM calls WHERE branch = ? AND list = ? AND key = ? ORDER BY id", scope.Branch, scope.List, key)
+}
+
+// Spend returns what a scope has spent since it was last reset.
+func (l *Ledger) Spend(scope Scope) (task.Usage, error) {
+	usage, err := first[task.Usage](l, "SELECT json_group_object(unit, amount) FROM spend WHERE branch = ? AND list = ?", scope.Branch, scope.List)
+	if err != nil {
+		return nil, err
+	}
+	return *usage, nil
+}
+
+// Total adds up the usage of calls.
+func Total(calls []*Call) task.Usage {
+	total := task.Usage{}
+	for _, call := range calls {
+		total = total.Plus(call.Usage)
+	}
+	return total
+}

@@ -1,0 +1,67 @@
+package ledger
+
+import (
+	"time"
+
+	"bridle/internal/evidence"
+	"bridle/internal/pipeline"
+	"bridle/internal/task"
+)
+
+// An Event is one thing that happened in a run. `bridle run --json` prints one a line.
+type Event struct {
+	Time time.Time `json:"time"`
+	Kind EventKind `json:"event"`
+	// Task is the task's id, and Key its key.
+	Task    string        `json:"task,omitempty"`
+	Key     string        `json:"-"`
+	Attempt int           `json:"attempt,omitempty"`
+	Role    pipeline.Role `json:"role,omitempty"`
+	// Message says it all in one line of plain text.
+	Message string `json:"message"`
+	// Detail is longer text, such as the output of a failed check.
+	Detail string         `json:"detail,omitempty"`
+	Status task.Status    `json:"status,omitempty"`
+	Commit string         `json:"commit,omitempty"`
+	Level  evidence.Level `json:"level,omitempty"`
+	Usage  task.Usage     `json:"usage,omitempty"`
+	// Until is when a wait ends.
+	Until time.Time `json:"until,omitzero"`
+	// Log is a file with the whole output.
+	Log string `json:"log,omitempty"`
+}
+
+// An EventKind is what an event is about.
+type EventKind string
+
+// The kinds of event.
+const (
+	RunStarted    EventKind = "run_started"
+	TaskStarted   EventKind = "task_started"
+	Stage         EventKind = "stage"    // a role, setup or a check begins
+	Activity      EventKind = "activity" // an agent's latest action; shown, but not stored
+	AgentFinished EventKind = "agent_finished"
+	CheckFinished EventKind = "check_finished"
+	Verdict       EventKind = "verdict"
+	Rework        EventKind = "rework"
+	Wait          EventKind = "wait"
+	Notice        EventKind = "notice"
+	Warning       EventKind = "warning"
+	TaskFinished  EventKind = "task_finished"
+	RunFinished   EventKind = "run_finished"
+)
+
+// AddEvent stores an event of a run.
+func (l *Ledger) AddEvent(run *Run, event Event) error {
+	return l.exec("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?)", run.Branch, run.List, run.ID, event.Key, document(event))
+}
+
+// TaskEvents returns all that happened to a task, oldest first.
+func (l *Ledger) TaskEvents(scope Scope, key string) ([]*Event, error) {
+	return query[Event](l, "SELECT event FROM events WHERE branch = ? AND list = ? AND key = ? ORDER BY id", scope.Branch, scope.List, key)
+}
+
+// RunEvents returns all that happened in a run, oldest first.
+func (l *Ledger) RunEvents(run int64) ([]*Event, error) {
+	return query[Event](l, "SELECT event FROM events WHERE run = ? ORDER BY id", run)
+}

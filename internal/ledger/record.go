@@ -1,0 +1,92 @@
+package ledger
+
+import (
+	"database/sql"
+	"time"
+
+	"bridle/internal/check"
+	"bridle/internal/evidence"
+	"bridle/internal/pipeline"
+	"bridle/internal/repo"
+)
+
+// A Record is what Bridle knows of a task beyond the task list. The list alone says what is done.
+type Record struct {
+	Key     string         `json:"key"`
+	ID      string         `json:"id"`
+	Title   string         `json:"title"`
+	State   pipeline.State `json:"state"`
+	Started time.Time      `json:"started,omitzero"`
+	// Base is the commit that State.Work builds on, and Ref keeps that work.
+	Base repo.Commit `json:"base,omitzero"`
+	Ref  string      `json:"ref,omitempty"`
+	// Active is set while a run has the task in hand.
+	Active bool `json:"active,omitempty"`
+	// Workspace is set while a writer is at work there, so that its files can be saved after a crash.
+	Workspace string `json:"workspace,omitempty"`
+	// Session is an agent's session that was cut short, and can be carried on.
+	Session *Session `json:"session,omitempty"`
+	Skipped bool     `json:"skipped,omitempty"`
+
+	// Intent is a landing that was begun and has not been seen to finish.
+	Intent  *Intent  `json:"intent,omitempty"`
+	Landing *Landing `json:"landing,omitempty"`
+	// Reopened counts the times that a later task broke this one.
+	Reopened int `json:"reopened,omitempty"`
+}
+
+// An Intent is all that is needed to finish a landing after a crash.
+type Intent struct {
+	Landing
+	From repo.Commit `json:"from"`
+	// InPlace is what is left to write into the user's checkout, where it is not in the commit.
+	InPlace InPlace `json:"in_place,omitzero"`
+}
+
+// InPlace is the part of a tick that goes straight into uncommitted files.
+type InPlace struct {
+	List bool `json:"list,omitempty"`
+	// TestFile is set where the tick also records that this file's tests failed and then passed.
+	TestFile string `json:"test_file,omitempty"`
+	// Note is the entry for the progress notes.
+	Note string `json:"note,omitempty"`
+}
+
+// A Landing is a task's commit.
+type Landing struct {
+	Commit repo.Commit    `json:"commit"`
+	At     time.Time      `json:"at"`
+	Level  evidence.Level `json:"level"`
+	// Summary is the writer's own account, for later prompts.
+	Summary string `json:"summary,omitempty"`
+	// Check is the task check that it landed with, which has to go on passing.
+	Check *check.Check `json:"check,omitempty"`
+	// Promise holds failing tests that must pass by the end of the list.
+	Promise *evidence.Failures `json:"promise,omitempty"`
+}
+
+// Records returns the records of a scope by key.
+func (l *Ledger) Records(scope Scope) (map[string]*Record, error) {
+	list, err := query[Record](l, "SELECT record FROM tasks WHERE branch = ? AND list = ?", scope.Branch, scope.List)
+	records := make(map[string]*Record, len(list))
+	for _, record := range list {
+		records[record.Key] = record
+	}
+	return records, err
+}
+
+// Save stores a record.
+func (l *Ledger) Save(scope Scope, record *Record) error {
+	return l.exec("INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?)", scope.Branch, scope.List, record.Key, document(record))
+}
+
+// Reset forgets a scope's spend, and the state of each of its tasks that has not landed.
+func (l *Ledger) Reset(scope Scope) error {
+	return l.transact(func(tx *sql.Tx) error {
+		if _, err := tx.Exec("DELETE FROM spend WHERE branch = ? AND list = ?", scope.Branch, scope.List); err != nil {
+			return err
+		}
+		_, err := tx.Exec("DELETE FROM tasks WHERE branch = ? AND list = ? AND record -> '$.landing' IS NULL", scope.Branch, scope.List)
+		return err
+	})
+}

@@ -1,0 +1,259 @@
+package prove
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"bridle/internal/check"
+	"bridle/internal/evidence"
+	"bridle/internal/pipeline"
+	"bridle/internal/repo"
+	"bridle/internal/task"
+	"bridle/internal/text"
+)
+
+// A Subject is a task's work, to be proven.
+type Subject struct {
+	Task *task.Task
+	// Check is the task's own check, or nil.
+	Check *check.Check
+	Base  repo.Commit
+	// Work is the base's tree with the agent's changes.
+	Work string
+	// Compose takes Bridle's own files out of a piece of work, and returns that and the tree that would land.
+	Compose func(work string) (bare, tree string, err error)
+	// Red is set where Bridle has seen the task's tests fail.
+	Red *pipeline.Red
+	// Last is set for the list's last open task, which is forgiven least.
+	Last bool
+	// Promises are the failing tests that earlier tasks landed on purpose.
+	Promises []evidence.Failures
+}
+
+// An inquiry is one proof in the making.
+type inquiry struct {
+	*Prover
+	Subject
+	evidence.Proof
+	changes  []repo.Change
+	readings []*reading
+}
+
+// Prove gathers the evidence about a subject. It also returns the work, which the
+// repository's pre-commit hook may have changed.
+func (p *Prover) Prove(ctx context.Context, s Subject) (proof evidence.Proof, work string, err error) {
+	q := &inquiry{Prover: p, Subject: s}
+	for _, step := range []func(context.Context) error{q.compose, q.inspect, q.preCommit, q.runChecks, q.judgeChecks, q.guard, q.conclude} {
+		if err := step(ctx); err != nil {
+			return evidence.Proof{}, "", err
+		}
+		if len(q.Problems) > 0 {
+			break
+		}
+	}
+	for _, r := range q.readings {
+		q.Proof.Checks = append(q.Proof.Checks, r.record())
+	}
+	return q.Proof, q.Work, nil
+}
+
+func (q *inquiry) compose(context.Context) (err error) {
+	if q.Work, q.Tree, err = q.Compose(q.Work); err != nil {
+		return err
+	}
+	q.changes, err = q.repo.Diff(q.Base.Tree, q.Work)
+	q.Changed = len(q.changes) > 0
+	return err
+}
+
+func (q *inquiry) object(problem evidence.Problem) { q.Problems = append(q.Problems, problem) }
+
+func (q *inquiry) remark(format string, args ...any) {
+	q.Remarks = append(q.Remarks, fmt.Sprintf(format, args...))
+}
+
+// target makes a tree loadable as a commit on the base, so that checks see a clean checkout.
+func (q *inquiry) target(ctx context.Context, tree, purpose string) (target, error) {
+	head, err := q.repo.Draft(tree, q.Base, "Work to be proven")
+	return target{tree, purpose, func() (*evidence.Problem, error) { return q.load(ctx, tree, head) }}, err
+}
+
+func (q *inquiry) runChecks(ctx context.Context) error {
+	checks, err := q.Prover.Checks(ctx, q.Base)
+	if err != nil {
+		return err
+	}
+	probes := q.applicable(checks, false)
+	if q.Check != nil {
+		probes = append(probes, probe{Check: *q.Check, taskID: q.Task.ID})
+	}
+	bases, err := q.baselines(ctx, q.Base, probes)
+	if err != nil {
+		return err
+	}
+	on, err := q.target(ctx, q.Tree, "check")
+	if err != nil {
+		return err
+	}
+	if problem, err := on.load(); problem != nil {
+		q.object(*problem)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for _, pr := range q.applicable(q.newChecks(q.Tree), true) {
+		q.readings = append(q.readings, &reading{probe: pr, reference: evidence.Result{ExitCode: 1}})
+	}
+	for i, pr := range probes {
+		q.readings = append(q.readings, &reading{probe: pr, reference: bases[i], lenient: q.leniency(pr)})
+	}
+	return q.read(ctx, on, q.readings)
+}
+
+func (q *inquiry) applicable(checks []check.Check, isNew bool) []probe {
+	var probes []probe
+	for _, c := range checks {
+		pr := probe{Check: c, isNew: isNew}
+		touched := slices.ContainsFunc(q.changes, func(change repo.Change) bool { return evidence.Matches(c.Paths, change.Path) })
+		if len(c.Paths) == 0 || touched || !q.Changed || q.heldTo(pr) || q.Last && len(q.Promises) > 0 {
+			probes = append(probes, pr)
+		}
+	}
+	return probes
+}
+
+// heldTo reports whether a hidden check is never forgiven on this task.
+func (q *inquiry) heldTo(pr probe) bool {
+	return pr.Hidden && (q.Last || slices.Contains(pr.Tasks, q.Task.ID))
+}
+
+func (q *inquiry) leniency(pr probe) evidence.Leniency {
+	lenient := evidence.Leniency{
+		Strict:    pr.own() || q.heldTo(pr),
+		TrustExit: pr.own() && (q.Task.WritesFailingTests() || strings.ContainsAny(pr.Run, "!|")),
+		HasTests: func(suite string) bool {
+			return q.holdsTests(path.Join(pr.Dir, suite)) || q.holdsGoTests(pr.Dir, suite)
+		},
+	}
+	for _, promise := range q.Promises {
+		lenient.Promised = append(lenient.Promised, promise.Suites...)
+	}
+	return lenient
+}
+
+// holdsTests reports whether a suite is a test file of the base, and not one that only supports tests.
+func (q *inquiry) holdsTests(file string) bool {
+	entry, _ := q.repo.Lookup(q.Base.Tree, file)
+	return entry.IsFile() && evidence.IsTest(path.Base(file))
+}
+
+// holdsGoTests reports whether an import path names a directory of the base with tests in it.
+func (q *inquiry) holdsGoTests(dir, importPath string) bool {
+	for line := range strings.Lines(string(q.baseFile(path.Join(dir, "go.mod")))) {
+		if fields := strings.Fields(line); len(fields) > 1 && fields[0] == "module" {
+			rest, inModule := strings.CutPrefix(importPath, strings.Trim(fields[1], `"`))
+			entry, _ := q.repo.Lookup(q.Base.Tree, path.Join(".", dir, rest))
+			if !inModule || entry.Mode != repo.Directory {
+				return false
+			}
+			files, _ := q.repo.List(entry.ID)
+			for name, file := range files {
+				if strings.HasSuffix(name, "_test.go") && strings.Contains(string(q.content(file)), "\nfunc Test") {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// baseFile and content return nil for what cannot be read: the checkouts fail on such a repository first.
+func (q *inquiry) baseFile(file string) []byte {
+	content, _ := q.repo.ReadFile(q.Base.Tree, file)
+	return content
+}
+
+func (q *inquiry) content(entry repo.Entry) []byte {
+	if !entry.IsFile() {
+		return nil
+	}
+	content, _ := q.repo.Read(entry.ID)
+	return content
+}
+
+func (q *inquiry) judgeChecks(context.Context) error {
+	q.acceptPromise()
+	for _, r := range q.readings {
+		switch {
+		case r.blocks():
+			q.object(q.failure(r))
+		case r.Standing == evidence.Red:
+			q.remark("check `%s` %s; its severity is warning, so it does not block", r.Name, r.result.Ending())
+		case r.Standing == evidence.StillRed && q.Promise == nil:
+			q.remark("check `%s` fails as it did before the task", r.Name)
+		}
+		if len(r.flaky) > 0 {
+			q.remark("flaky in check `%s`: %s", r.Name, text.List(r.flaky, 5))
+		}
+	}
+	if len(q.Problems) == 0 {
+		q.holdToRed()
+		q.holdToPromises()
+	}
+	return nil
+}
+
+func (q *inquiry) failure(r *reading) evidence.Problem {
+	if r.Hidden {
+		return evidence.Problem{
+			Summary: "a held-out check failed",
+			Remedy:  "It tests the same requirements with other cases. Solve the task in general, and not only for the cases that you can see.",
+		}
+	}
+	problem := evidence.Problem{Summary: r.label() + " " + r.result.Ending(), Remedy: "Make `" + r.Run + "` pass in a clean checkout.", Output: r.result.Excerpt}
+	switch {
+	case len(r.Failing) > 0:
+		problem.Summary = r.label() + " failed: " + text.List(evidence.Names(r.Failing), 5)
+	case len(r.Broken) > 0:
+		problem.Summary = r.label() + " could not build or load " + text.List(r.Broken, 5)
+	case len(r.Modified) > 0:
+		problem.Summary = r.label() + " changed tracked files: " + text.List(r.Modified, 5)
+		problem.Remedy = "A check must leave tracked files as they are. Keep tests from writing to them, and save generated files as the check would write them."
+	}
+	if len(r.Known) > 0 {
+		problem.Remedy += " These failed before you started, and may go on failing: " + text.List(evidence.Names(r.Known), 10) + "."
+	}
+	if denied := q.host.Denied(r.result.Excerpt); denied != "" {
+		problem.Summary += fmt.Sprintf(" (the sandbox denied a write to %s; if that is wanted, add it to sandbox.write)", denied)
+	}
+	return problem
+}
+
+// conclude draws what follows from checks that all hold, and keeps their results as the next baseline.
+func (q *inquiry) conclude(context.Context) error {
+	ownCheck, somePassed, stillRed := q.Red != nil, false, false
+	for _, r := range q.readings {
+		named := r.own() || r.Hidden && slices.Contains(r.Tasks, q.Task.ID)
+		ownCheck = ownCheck || named
+		somePassed = somePassed || !r.advisory() && r.Standing != evidence.StillRed
+		stillRed = stillRed || !r.advisory() && r.Standing == evidence.StillRed
+		q.TurnedGreen = q.TurnedGreen || named && r.reference.ExitCode != 0 && !q.suppliesOwnTest(r)
+		if err := q.remember(q.Tree, r.probe, r.result); err != nil {
+			return err
+		}
+	}
+	// A check that was edited to pass has shown nothing by turning green.
+	q.TurnedGreen = (q.TurnedGreen || q.Red != nil) && q.Changed && len(q.Guarded) == 0
+	switch {
+	case !q.Changed:
+		q.Doubts = append(q.Doubts, evidence.NoChange)
+	case q.Red != nil && q.Red.ByBuild:
+		q.Doubts = append(q.Doubts, evidence.RedByBuild)
+	case !ownCheck && (stillRed || !somePassed):
+		q.Doubts = append(q.Doubts, evidence.NoEvidence)
+	}
+	return nil
+}

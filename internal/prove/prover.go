@@ -1,0 +1,159 @@
+// Package prove gathers the evidence about a tree: it runs checks in the proving checkout,
+// reads them against the base, and finds out whether guarded edits hide anything.
+//
+// It decides nothing about a task. The pipeline does that, from the proofs that it is given.
+package prove
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"bridle/internal/check"
+	"bridle/internal/evidence"
+	"bridle/internal/fault"
+	"bridle/internal/ledger"
+	"bridle/internal/repo"
+	"bridle/internal/site"
+	"bridle/internal/task"
+	"bridle/internal/text"
+)
+
+// A Prover owns one proving checkout. It does one thing at a time.
+type Prover struct {
+	host   *site.Host
+	repo   *repo.Repo
+	site   *site.Site
+	ledger *ledger.Ledger
+
+	// checks are the repository checks: the configured ones, or else all that any base has shown.
+	checks   []check.Check
+	detected map[string]check.Detected
+	// environment stands for all that can change a result, apart from the tree and the check.
+	environment string
+	// timeouts holds what this run saw time out, which the ledger never keeps.
+	timeouts map[string]evidence.Result
+	// announced holds what has been said once already.
+	announced map[string]bool
+}
+
+// New returns a prover whose checkout lives under dir, and whose results are kept in cache.
+func New(host *site.Host, r *repo.Repo, cache *ledger.Ledger, dir string) *Prover {
+	return &Prover{
+		host: host, repo: r, site: host.Site(r, dir), ledger: cache,
+		checks: host.Settings.Checks, environment: fingerprint(host),
+		detected: map[string]check.Detected{}, timeouts: map[string]evidence.Result{}, announced: map[string]bool{},
+	}
+}
+
+// A probe is a check as it applies to one task.
+type probe struct {
+	check.Check
+	// taskID is set for the task's own check.
+	taskID string
+	// isNew is set for a check that only the candidate's files call for.
+	isNew bool
+}
+
+func (p probe) own() bool      { return p.taskID != "" }
+func (p probe) advisory() bool { return p.Severity == check.Warning }
+
+// label names the check in messages. A hidden check's name may reach the agent, so it is kept back.
+func (p probe) label() string {
+	switch {
+	case p.Hidden:
+		return "a held-out check"
+	case p.own():
+		return "the task check"
+	}
+	return "check `" + p.Name + "`"
+}
+
+// TaskCheck returns the check that shows a task to be done, or nil: the task's own command,
+// else the runner of its test file, else the one in the settings. Files are looked for in dir.
+func TaskCheck(t *task.Task, configured, dir string, env []string) *check.Check {
+	c := check.Check{Run: t.Check}
+	if c.Run == "" && t.TestFile != "" {
+		c, _ = check.ForTestFile(os.DirFS(dir), env, t.TestFile)
+	}
+	switch {
+	case c.Run == "":
+		c.Run = configured
+	case configured != "" && c.Dir == "":
+		c.Run = "(\n" + c.Run + "\n) && (\n" + configured + "\n)"
+	case configured != "":
+		c.Run, c.Dir = "(cd "+text.ShellWord(c.Dir)+" || exit\n"+c.Run+"\n) && (\n"+configured+"\n)", ""
+	}
+	if c.Run == "" {
+		return nil
+	}
+	c.Name, c.Paths = "task", nil
+	return &c
+}
+
+// Checks returns the repository checks that hold on a base. Without configured ones it detects
+// them from that base's files, adds them to those that it has seen, and says what is new.
+func (p *Prover) Checks(ctx context.Context, base repo.Commit) ([]check.Check, error) {
+	if _, known := p.detected[base.Tree]; !known {
+		if err := p.loadBase(ctx, base); err != nil {
+			return nil, err
+		}
+	}
+	added := p.newChecks(base.Tree)
+	for _, c := range added {
+		p.host.Report(ledger.Event{Kind: ledger.Notice, Message: "detected check " + c.Name + ": " + c.Run})
+	}
+	p.checks = append(slices.Clip(p.checks), added...)
+	return p.checks, nil
+}
+
+// Toolchains returns the toolchains of a base that [Prover.Checks] has seen.
+func (p *Prover) Toolchains(base repo.Commit) []string { return p.detected[base.Tree].Toolchains }
+
+func (p *Prover) newChecks(tree string) []check.Check {
+	if len(p.host.Settings.Checks) > 0 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(p.detected[tree].Checks), func(c check.Check) bool {
+		return slices.ContainsFunc(p.checks, func(old check.Check) bool { return old.Run == c.Run && old.Dir == c.Dir })
+	})
+}
+
+func (p *Prover) load(ctx context.Context, tree string, head repo.Commit) (*evidence.Problem, error) {
+	problem, err := p.site.Load(ctx, tree, head)
+	if err == nil {
+		p.detected[tree] = p.site.Detected
+	}
+	return problem, err
+}
+
+// loadBase is load for a tree that no agent is to blame for.
+func (p *Prover) loadBase(ctx context.Context, base repo.Commit) error {
+	problem, err := p.load(ctx, base.Tree, base)
+	if err != nil || problem == nil {
+		return err
+	}
+	if path := p.host.Denied(problem.Output); path != "" {
+		return deniedFault("setup", path)
+	}
+	return fault.Refuse("%s before any work: %s", problem.Summary, lastLine(problem.Output)).
+		Try("make it work in a clean checkout, or set `setup` in bridle.yaml (its log is in %s)", p.host.Logs)
+}
+
+func deniedFault(what, path string) error {
+	return fault.Refuse("%s could not write to %s, which is outside the sandbox", what, path).
+		Try("add that path or its directory to sandbox.write in bridle.yaml")
+}
+
+func lastLine(output string) string {
+	output = strings.TrimSpace(output)
+	return text.Line(output[max(len(output)-240, 0):], 240)
+}
+
+func (p *Prover) warnOnce(message string) {
+	if !p.announced[message] {
+		p.announced[message] = true
+		p.host.Report(ledger.Event{Kind: ledger.Warning, Message: message})
+	}
+}

@@ -1,0 +1,53 @@
+package prove
+
+import (
+	"context"
+
+	"bridle/internal/check"
+	"bridle/internal/evidence"
+	"bridle/internal/repo"
+)
+
+// Holds reports whether a task's check passes on a commit. A failure is tried again after the
+// repository checks, which also gives it whatever they build.
+func (p *Prover) Holds(ctx context.Context, on repo.Commit, taskID string, c check.Check) (evidence.Result, bool, error) {
+	own := probe{Check: c, taskID: taskID}
+	results, err := p.baselines(ctx, on, []probe{own})
+	if err != nil || results[0].ExitCode == 0 && !results[0].TimedOut {
+		return evidence.Result{}, err == nil, err
+	}
+	probes, err := p.repositoryProbes(ctx, on)
+	if err != nil {
+		return evidence.Result{}, false, err
+	}
+	probes = append(probes, own)
+	results = make([]evidence.Result, len(probes))
+	err = p.runBaselines(ctx, on, probes, indexesUpTo(len(probes)-1, probes), results)
+	last := results[len(probes)-1]
+	return last, last.ExitCode == 0 && !last.TimedOut, err
+}
+
+// Unkept names the promised tests that still fail on a commit.
+func (p *Prover) Unkept(ctx context.Context, on repo.Commit, promises []evidence.Failures) ([]string, error) {
+	probes, err := p.repositoryProbes(ctx, on)
+	if err != nil {
+		return nil, err
+	}
+	results, err := p.baselines(ctx, on, probes)
+	var names []string
+	for i, result := range results {
+		names = append(names, unkept(promises, probes[i].Name, result)...)
+	}
+	return names, err
+}
+
+func (p *Prover) repositoryProbes(ctx context.Context, on repo.Commit) ([]probe, error) {
+	checks, err := p.Checks(ctx, on)
+	var probes []probe
+	for _, c := range checks {
+		if c.Severity != check.Warning {
+			probes = append(probes, probe{Check: c})
+		}
+	}
+	return probes, err
+}

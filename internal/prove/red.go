@@ -1,0 +1,153 @@
+package prove
+
+import (
+	"context"
+	"maps"
+	"path"
+	"slices"
+
+	"bridle/internal/evidence"
+	"bridle/internal/pipeline"
+	"bridle/internal/repo"
+	"bridle/internal/text"
+)
+
+// SeeRed runs a test-writer's tests on the base's code. It returns what it saw, the tree that holds
+// just those tests, and the other files of the work, which that tree leaves out.
+func (p *Prover) SeeRed(ctx context.Context, s Subject) (seen pipeline.SawRed, tree string, dropped []string, err error) {
+	q := &inquiry{Prover: p, Subject: s}
+	q.Last, q.Promises = false, nil
+	if err := q.compose(ctx); err != nil {
+		return seen, "", nil, err
+	}
+	edits, dropped, err := q.testsOnly()
+	if err != nil {
+		return seen, "", nil, err
+	}
+	if q.Work, err = p.repo.Edit(s.Base.Tree, edits); err != nil {
+		return seen, "", nil, err
+	}
+	q.Compose = func(work string) (string, string, error) { return work, work, nil }
+	files := slices.DeleteFunc(slices.Sorted(maps.Keys(edits)), func(file string) bool {
+		return evidence.IsManifest(file) && !evidence.IsTest(file)
+	})
+	seen.Why = evidence.Problem{Summary: "no test was written", Remedy: "Write a test that fails until the task is done. Change only test files."}
+	if own, _ := p.repo.Lookup(q.Work, s.Task.TestFile); s.Task.TestFile != "" && !own.Exists() {
+		seen.Why.Summary = "the task's test file " + s.Task.TestFile + " was not written"
+		return seen, q.Work, dropped, nil
+	}
+	if len(files) == 0 && s.Check == nil {
+		return seen, q.Work, dropped, nil
+	}
+	for _, step := range []func(context.Context) error{q.compose, q.runChecks} {
+		if err := step(ctx); err != nil {
+			return seen, "", nil, err
+		}
+	}
+	if len(q.Problems) > 0 {
+		seen.Why = q.Problems[0]
+	} else if seen.Red = q.red(files); seen.Red == nil && len(files) > 0 {
+		seen.Why.Summary = "no new test fails on the code as it was"
+	}
+	return seen, q.Work, dropped, nil
+}
+
+// testsOnly splits the work into tests, with what they need to run, and the rest.
+func (q *inquiry) testsOnly() (edits map[string]repo.Entry, rest []string, err error) {
+	edits = map[string]repo.Entry{}
+	for _, change := range q.changes {
+		entry := change.New
+		if path.Ext(change.Path) == ".rs" && evidence.Grafts(change.Path) && change.Old.IsFile() && change.New.IsFile() {
+			if entry, err = q.graft(change.Path, change.Old, change.New, nil); err != nil {
+				return nil, nil, err
+			}
+		} else if !q.supportsTests(change) {
+			entry = change.Old
+		}
+		if entry == change.Old {
+			rest = append(rest, change.Path)
+		} else {
+			edits[change.Path] = entry
+		}
+	}
+	return edits, rest, nil
+}
+
+func (q *inquiry) supportsTests(change repo.Change) bool {
+	return change.Path == q.Task.TestFile || evidence.IsTest(change.Path) || evidence.IsManifest(change.Path) ||
+		evidence.IsRunnerFile(change.Path, func() []byte { return nil })
+}
+
+// red reads the checks' results on the tests alone. It returns nil if they show no failure of this task's.
+func (q *inquiry) red(files []string) *pipeline.Red {
+	red := &pipeline.Red{Tree: q.Work, Failures: evidence.Failures{Files: files}}
+	named, anyAdded, ownFailed := false, false, false
+	for _, r := range q.readings {
+		named, anyAdded = named || len(r.result.Runners) > 0, anyAdded || len(r.Added) > 0
+		if !r.blocks() || r.Hidden || r.result.TimedOut {
+			continue
+		}
+		red.Tests, red.Suites = append(red.Tests, r.Failing...), append(red.Suites, r.Broken...)
+		red.Checks, ownFailed = append(red.Checks, r.Name), ownFailed || r.own()
+	}
+	switch {
+	case len(red.Tests) > 0:
+	case len(red.Suites) > 0:
+		red.ByBuild = true
+	case len(red.Checks) == 0 || anyAdded:
+		// New tests that ran and passed are not red, whatever a linter says of them.
+		return nil
+	default:
+		red.ByBuild = named && !ownFailed
+	}
+	return red
+}
+
+// Freeze puts the test-writer's files back into a later piece of work, and names those that had changed.
+func (p *Prover) Freeze(work string, red *pipeline.Red) (tree string, restored []string, err error) {
+	q := &inquiry{Prover: p}
+	changes, err := p.repo.Diff(red.Tree, work)
+	edits := map[string]repo.Entry{}
+	for _, change := range changes {
+		entry := change.Old
+		if evidence.Grafts(change.Path) && change.New.IsFile() && err == nil {
+			entry, err = q.graft(change.Path, change.New, change.Old, nil)
+		}
+		if slices.Contains(red.Files, change.Path) && entry != change.New {
+			edits[change.Path], restored = entry, append(restored, change.Path)
+		}
+	}
+	if err != nil {
+		return "", nil, err
+	}
+	tree, err = p.repo.Edit(work, edits)
+	return tree, restored, err
+}
+
+// holdToRed requires that the tests that were seen failing are now reported as passed.
+func (q *inquiry) holdToRed() {
+	if q.Red == nil {
+		return
+	}
+	const remedy = "The tests that were written for this task have to run and pass."
+	if missing := evidence.NotPassed(q.Red.Tests, q.results()...); len(missing) > 0 {
+		q.object(evidence.Problem{Summary: "the task's tests did not pass: " + text.List(evidence.Names(missing), 5), Remedy: remedy})
+	}
+	newPassed := func(r *reading) bool {
+		return slices.ContainsFunc(r.Added, func(t evidence.Test) bool { return t.Outcome == evidence.Passed }) ||
+			slices.ContainsFunc(r.result.Tests, func(t evidence.Test) bool {
+				return t.Outcome == evidence.Passed && slices.Contains(q.Red.Suites, t.Suite)
+			})
+	}
+	if len(q.Red.Suites) > 0 && !slices.ContainsFunc(q.readings, newPassed) {
+		q.object(evidence.Problem{Summary: "none of the task's new tests was reported as passed", Remedy: remedy})
+	}
+}
+
+func (q *inquiry) results() []evidence.Result {
+	var results []evidence.Result
+	for _, r := range q.readings {
+		results = append(results, r.result)
+	}
+	return results
+}

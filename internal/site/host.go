@@ -1,0 +1,170 @@
+// Package site prepares the places where agents, checks and setup run: pooled checkouts,
+// and for each process an environment, a private temporary directory and a sandbox.
+package site
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"bridle/internal/check"
+	"bridle/internal/config"
+	"bridle/internal/fault"
+	"bridle/internal/ledger"
+	"bridle/internal/proc"
+	"bridle/internal/repo"
+	"bridle/internal/secret"
+)
+
+// A Host is this machine, as one run uses it.
+type Host struct {
+	// Root is the user's own directory.
+	Root     string
+	Settings *config.Settings
+	// Env is the user's whole environment.
+	Env     []string
+	Sandbox proc.Sandbox
+	Masker  *secret.Masker
+	// ReadOnly lists what stays unwritable whatever else is opened.
+	ReadOnly []string
+	// Records is where processes are recorded, so that a later run can make sure that they are gone.
+	Records string
+	// Logs is the directory for the logs of what runs now.
+	Logs string
+	// Report receives progress.
+	Report func(ledger.Event)
+
+	writable []string
+	temp     string
+}
+
+// NewHost chooses the sandbox. It writes nothing. The warning is empty unless a sandbox was wanted and there is none.
+func NewHost(root string, settings *config.Settings, env []string) (host *Host, warning string, err error) {
+	h := &Host{Root: root, Settings: settings, Env: env, Masker: secret.NewMasker(env), Report: func(ledger.Event) {}}
+	if settings.Sandbox.Mode == config.SandboxOff {
+		return h, "", nil
+	}
+	sandbox, why := proc.Available()
+	if h.Sandbox = sandbox; sandbox != proc.NoSandbox {
+		return h, "", nil
+	}
+	if settings.Sandbox.Mode == config.SandboxRequired {
+		return nil, "", fault.Refuse("a sandbox is required, but %s", why).Try("install bubblewrap, or use --sandbox auto")
+	}
+	return h, "no sandbox (" + why + "): agents and checks can write wherever you can; install bubblewrap", nil
+}
+
+// Open makes the run's temporary directory. If link is not empty, a link there names it,
+// so that the directory of a run that was killed is removed by the next.
+func (h *Host) Open(link string) (err error) {
+	if old, err := os.Readlink(link); err == nil && strings.HasPrefix(filepath.Base(old), tempPrefix) {
+		_ = errors.Join(repo.RemoveAll(old), os.Remove(link)) // only space is at stake
+	}
+	// The system's directory keeps paths short enough for Unix sockets.
+	if h.temp, err = os.MkdirTemp(cmp.Or(proc.Getenv(h.Env, "TMPDIR"), "/tmp"), tempPrefix); err != nil {
+		return fault.Refuse("%w", err).Try("set TMPDIR to a writable directory")
+	}
+	if link != "" {
+		_ = errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(h.temp, link))
+	}
+	if h.Sandbox != proc.NoSandbox {
+		h.writable = proc.ToolCaches(h.Env)
+	}
+	for _, path := range h.Settings.Sandbox.Write {
+		h.writable = append(h.writable, h.absolute(path))
+	}
+	return nil
+}
+
+const tempPrefix = "bridle-"
+
+func (h *Host) absolute(path string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		path = "$HOME" + path[1:]
+	}
+	if path = os.Expand(path, func(key string) string { return proc.Getenv(h.Env, key) }); filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(h.Root, path)
+}
+
+// Close removes the temporary directory.
+func (h *Host) Close() {
+	if h.temp != "" {
+		_ = repo.RemoveAll(h.temp) // only space is at stake
+	}
+}
+
+// A Cell is where one process runs.
+type Cell struct {
+	Env         []string
+	Confinement proc.Confinement
+	// Temp is the process's TMPDIR, and Scratch a second writable directory, for reports.
+	Temp, Scratch string
+	// Private can be read but not written by the process.
+	Private string
+	// Output takes the process's output, masks secrets in it, and keeps it in the file Log.
+	Output io.WriteCloser
+	Log    string
+
+	dir string
+	log *ledger.Log
+}
+
+// Enter prepares a cell for a process that works in dir, with a log of the given name.
+func (h *Host) Enter(dir, name string) (*Cell, error) {
+	top, err := os.MkdirTemp(h.temp, "")
+	if err != nil {
+		return nil, err
+	}
+	c := &Cell{dir: top, Temp: filepath.Join(top, "tmp"), Scratch: filepath.Join(top, "out"), Private: filepath.Join(top, "in")}
+	if err := errors.Join(os.Mkdir(c.Temp, 0o700), os.Mkdir(c.Scratch, 0o700), os.Mkdir(c.Private, 0o700)); err != nil {
+		return nil, err
+	}
+	if c.log, err = ledger.CreateLog(h.Logs, name); err != nil {
+		return nil, err
+	}
+	c.Output, c.Log = h.Masker.Writer(c.log), c.log.Path
+	c.Env = proc.Setenv(check.Environment(h.SharedEnv(), h.Root, dir), "TMPDIR="+c.Temp)
+	c.Confinement = proc.Confinement{
+		Sandbox: h.Sandbox, Records: h.Records, ReadOnly: h.ReadOnly,
+		Writable: append([]string{dir, c.Temp, c.Scratch}, h.writable...),
+	}
+	return c, nil
+}
+
+// SharedEnv returns the part of the user's environment that agents and checks get.
+func (h *Host) SharedEnv() []string {
+	env := secret.Withhold(repo.WithoutGitContext(h.Env), h.Settings.Sandbox.KeepEnv)
+	return proc.Unsetenv(env, "BRIDLE_TASK_ID", "BRIDLE_ROLE", "BRIDLE_ATTEMPT", "BRIDLE_TICKET", "BRIDLE_REPORT")
+}
+
+// Close finishes the log and removes the cell's directories.
+func (c *Cell) Close() error {
+	if err := errors.Join(c.Output.Close(), c.log.Close()); err != nil {
+		return fmt.Errorf("write log: %w", err)
+	}
+	_ = repo.RemoveAll(c.dir) // the host removes what is left
+	return nil
+}
+
+// Denied returns a path that a failed command could not write to because of the sandbox, or "".
+func (h *Host) Denied(output string) string {
+	path, found := proc.DeniedWrite(output)
+	if !found || h.Sandbox == proc.NoSandbox || !filepath.IsAbs(path) {
+		return ""
+	}
+	for existing := path; ; existing = filepath.Dir(existing) {
+		if err := unix.Access(existing, unix.W_OK); err == nil {
+			return path
+		} else if !errors.Is(err, unix.ENOENT) {
+			return "" // the user could not write there either
+		}
+	}
+}

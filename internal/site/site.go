@@ -1,0 +1,140 @@
+package site
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/google/renameio/v2"
+
+	"bridle/internal/check"
+	"bridle/internal/evidence"
+	"bridle/internal/repo"
+	"bridle/internal/text"
+)
+
+// A Site is a pooled checkout that remembers what setup built in it.
+// Its directory may be deleted between runs.
+type Site struct {
+	*repo.Checkout
+	// Detected is what the loaded tree's files say about the project's commands.
+	Detected check.Detected
+
+	host  *Host
+	repo  *repo.Repo
+	under string
+	built built
+}
+
+// built is stored beside the checkout.
+type built struct {
+	// Fingerprint stands for the setup commands and their inputs.
+	Fingerprint string   `json:"fingerprint"`
+	Outputs     []string `json:"outputs"`
+}
+
+// Pool returns the directory that holds a branch's sites. Whoever holds the branch owns it.
+func Pool(home string, r *repo.Repo, branch string) string {
+	return filepath.Join(Pools(home, r), text.Slug(branch)+"-"+text.Digest(branch)[:6])
+}
+
+// Pools returns the directory that holds all the pools of a repository.
+func Pools(home string, r *repo.Repo) string {
+	return filepath.Join(home, "checkouts", text.Digest(r.CommonDir)[:12])
+}
+
+// Site returns the site that lives under a directory, as the last run left it.
+func (h *Host) Site(r *repo.Repo, under string) *Site {
+	s := &Site{Checkout: r.Checkout(under), host: h, repo: r, under: under}
+	if data, err := os.ReadFile(s.builtFile()); err == nil && json.Unmarshal(data, &s.built) != nil {
+		s.built = built{}
+	}
+	s.Spare = slices.Clone(s.built.Outputs)
+	if carried, err := h.carried(); err == nil {
+		s.Spare = append(s.Spare, carried...)
+	}
+	return s
+}
+
+func (s *Site) builtFile() string { return filepath.Join(s.under, ".bridle-built.json") }
+
+// Load makes the site hold a tree, the carried files and what setup builds, and nothing else.
+// If setup fails, the files are there all the same, and the problem says why.
+func (s *Site) Load(ctx context.Context, tree string, head repo.Commit) (*evidence.Problem, error) {
+	if err := s.fill(tree, head); err != nil {
+		return nil, err
+	}
+	s.Detected = check.Detect(os.DirFS(s.Dir), s.host.Env)
+	steps := s.host.Settings.Setup
+	if len(steps) == 0 {
+		steps = s.Detected.Setup
+	}
+	steps, fingerprint := s.inputsOf(steps)
+	if fingerprint == s.built.Fingerprint && s.outputsExist() {
+		return nil, nil
+	}
+	if err := s.remember(built{}); err != nil {
+		return nil, err
+	}
+	if err := s.fill(tree, head); err != nil {
+		return nil, err
+	}
+	problem, err := s.setUp(ctx, steps)
+	if err != nil {
+		return nil, err
+	}
+	outputs, err := s.Untracked()
+	if err != nil {
+		return nil, err
+	}
+	if problem != nil {
+		fingerprint = "failed"
+	}
+	if err := s.remember(built{fingerprint, outputs}); err != nil {
+		return nil, err
+	}
+	return problem, s.fill(tree, head)
+}
+
+func (s *Site) outputsExist() bool {
+	return !slices.ContainsFunc(s.built.Outputs, func(path string) bool {
+		_, err := os.Lstat(filepath.Join(s.Dir, path))
+		return err != nil
+	})
+}
+
+func (s *Site) fill(tree string, head repo.Commit) error {
+	carried, err := s.host.carried()
+	if err != nil {
+		return err
+	}
+	s.Spare = slices.Concat(s.built.Outputs, carried)
+	if _, err := os.Stat(filepath.Join(s.Dir, "Cargo.toml")); err == nil && s.isCache("target") {
+		s.Spare = append(s.Spare, "target")
+	}
+	fresh, err := s.Reset(tree, head)
+	if err != nil {
+		return err
+	}
+	if fresh {
+		s.built = built{}
+	}
+	return s.carry(tree, carried)
+}
+
+// isCache reports whether a directory carries the standard tag of a build cache.
+func (s *Site) isCache(dir string) bool {
+	_, err := os.Stat(filepath.Join(s.Dir, dir, "CACHEDIR.TAG"))
+	return err == nil
+}
+
+func (s *Site) remember(b built) error {
+	s.built = b
+	data, err := json.Marshal(b)
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(s.builtFile(), data, 0o600, renameio.WithTempDir(s.under))
+}
