@@ -19,12 +19,14 @@ func pythonManifests() []string {
 }
 
 func isPythonTest(base string) bool {
-	return strings.HasSuffix(base, "_test.py") || strings.HasSuffix(base, ".py") && strings.HasPrefix(base, "test")
+	name, isPython := strings.CutSuffix(base, ".py")
+	return isPython && (name == "test" || name == "tests" || strings.HasPrefix(name, "test_") || strings.HasSuffix(name, "_test"))
 }
 
 // isPython also knows a project by its tests, since many have no manifest.
+// Below the root, a list of requirements alone is more likely that of a documentation tool.
 func isPython(p project) bool {
-	if p.has(pythonManifests()...) {
+	if p.has("pyproject.toml", "setup.py") || p.has(pythonManifests()...) && (p.dir == "." || len(p.find(1, isPythonTest)) > 0) {
 		return true
 	}
 	entries, _ := fs.ReadDir(p.root, p.dir)

@@ -26,10 +26,15 @@ func NewLines(each func(line string)) *Lines { return &Lines{each: each} }
 func (l *Lines) Write(p []byte) (int, error) {
 	for line := range bytes.Lines(p) {
 		// A frame starts a line even if the test left its own unfinished.
-		if i := bytes.LastIndex(line, []byte(goFrame)); i >= 0 {
-			l.hold(line[:i])
+		for {
+			before, after, framed := bytes.Cut(line, []byte(goFrame))
+			if !framed {
+				break
+			}
+			l.hold(before)
 			l.Flush()
-			line = line[i:]
+			l.hold([]byte(goFrame))
+			line = after
 		}
 		line, whole := bytes.CutSuffix(line, []byte("\n"))
 		l.hold(line)
