@@ -96,7 +96,9 @@ func scriptCommand(m packageManager, name, script string) (string, bool) {
 	if name == "test" && m.name != "bun" {
 		run = m.name + " test"
 	}
-	if strings.Contains(script, "react-scripts test") || strings.Contains(script, "craco test") {
+	// These watch by default, Vitest up to version 2 even without a terminal.
+	bareVitest := strings.Contains(script, "vitest") && !strings.Contains(script, "vitest run") && !strings.Contains(script, "--run")
+	if strings.Contains(script, "react-scripts test") || strings.Contains(script, "craco test") || bareVitest && !watchMode().MatchString(script) {
 		run = "CI=true " + run
 	}
 	if !watchMode().MatchString(script) {

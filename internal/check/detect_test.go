@@ -32,7 +32,8 @@ func TestDetect(t *testing.T) {
 			"node; setup: npm install --no-package-lock < package.json"},
 		"watching": {files{"package.json": `{"scripts": {"test": "jest --watchAll", "build": "tsc -w", "lint": "eslint --fix"}}`},
 			"node; node-test: npm test -- --watch=false --watchAll=false"},
-		"malformed": {files{"package.json": "{"}, "node"},
+		"watching by default": {files{"package.json": `{"scripts": {"test": "vitest"}}`}, "node; node-test: CI=true npm test"},
+		"malformed":           {files{"package.json": "{"}, "node"},
 		"one level down": {files{"web/package.json": `{"scripts": {"test": "vitest watch"}}`, "web/pnpm-lock.yaml": "", "api/Cargo.toml": "", "examples/go.mod": ""},
 			"node rust; setup: pnpm install --frozen-lockfile < web/package.json web/pnpm-lock.yaml; web-node-test: pnpm test --run in web for web/**; " +
 				"api-cargo-build: cargo build in api for api/**; api-cargo-test: cargo test in api for api/**"},

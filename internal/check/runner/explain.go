@@ -96,11 +96,11 @@ func (t *trailer) line(line string) {
 		t.objected = true
 	case p.make.MatchString(line):
 		match := p.make.FindStringSubmatch(line)
+		// One make that names two failed recipes went on after the first.
+		t.complained = t.complained || t.failedMake == match[1]
 		if t.failedMake == "" {
 			t.failedMake = match[1]
 			t.recipeExit, _ = strconv.Atoi(match[2])
-		} else if t.failedMake == match[1] {
-			t.complained = true
 		}
 	case len(t.closed) == 0 || t.complained || !t.begun && (line[0] == ' ' || line[0] == '\t'):
 	default:

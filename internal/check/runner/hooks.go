@@ -61,8 +61,9 @@ func (h *hooks) install() error {
 		goFlag = `'-exec="` + h.path("go-exec.sh") + `"'`
 	}
 	nodeFlag := `--require "` + h.path("preload.cjs") + `"`
+	pytestFlag := "--junitxml='" + h.path(reportsDir+"/"+pytestSpare) + "'"
 	settings := "bridle_go_flag=" + text.ShellWord(goFlag) + "\nbridle_node_flag=" + text.ShellWord(nodeFlag) +
-		"\nbridle_users_goenv=" + text.ShellWord(proc.Getenv(h.env, "GOENV")) + "\n"
+		"\nbridle_pytest_flag=" + text.ShellWord(pytestFlag) + "\nbridle_users_goenv=" + text.ShellWord(proc.Getenv(h.env, "GOENV")) + "\n"
 	errs := []error{
 		os.WriteFile(h.path("settings"), []byte(settings), 0o600),
 		os.WriteFile(h.path("goenv"), []byte(goSettingsWith(h.env, goFlag)), 0o600),
@@ -76,6 +77,7 @@ func (h *hooks) install() error {
 	}
 	h.env = proc.Setenv(h.env, "BRIDLE_HOOKS="+dir, "GOENV="+h.path("goenv"))
 	h.prepend("PYTHONPATH", dir, ":")
+	h.prepend("PYTEST_ADDOPTS", pytestFlag, " ")
 	h.prepend("NODE_OPTIONS", nodeFlag, " ")
 	if proc.Getenv(h.env, "PATH") != "" {
 		h.prepend("PATH", h.path("bin"), ":")

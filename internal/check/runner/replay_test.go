@@ -18,7 +18,7 @@ func portable(content []byte, root, hooks string) []byte {
 	host, _ := os.Hostname()
 	s := strings.NewReplacer(root, "$ROOT", strings.ReplaceAll(root, " ", "%20"), "$ROOT", hooks, "$HOOKS",
 		`hostname="`+host, `hostname="host`).Replace(string(content))
-	elsewhere := regexp.MustCompile(`(?m)(^|[\s("'=]|file://|\.\.)(/[\w.@+-]+)+/([\w.@+-]+)`)
+	elsewhere := regexp.MustCompile(`(?m)(^|[\s("'=]|file://|\.\.|\\n)(/[\w.@+-]+)+/([\w.@+-]+)`)
 	return []byte(elsewhere.ReplaceAllString(s, "${1}/elsewhere/$3"))
 }
 

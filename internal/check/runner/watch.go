@@ -102,6 +102,7 @@ func (w *Watch) finish(reportsDir string, exit int, timedOut bool) (evidence.Res
 		}
 	}
 	reports := w.hookReports(reportsDir)
+	reports = append(reports, w.pytestSpareReports(reportsDir, reports)...)
 	reports = append(reports, w.outputReports(reports)...)
 	reports = append(reports, w.fileReports(len(reports) > 0)...)
 	result, failures := merge(reports, exit)

@@ -108,7 +108,8 @@ class Plugin:
     def pytest_sessionfinish(self, session: Session) -> None:
         if self.interrupted:
             self.report.send("error")
-        if self.broken and self.stops_when_broken and session.exitstatus == TESTS_FAILED:
+        would_have_stopped = self.stops_when_broken and not session.config.pluginmanager.hasplugin("dsession")
+        if self.broken and would_have_stopped and session.exitstatus == TESTS_FAILED:
             session.exitstatus = type(session.exitstatus)(INTERRUPTED)
 
     def end(self) -> None:

@@ -20,6 +20,7 @@ esac
 [ -n "${GOFLAGS-}" ] && GOFLAGS=${GOFLAGS#"$bridle_go_flag "}
 [ "${BRIDLE_HOOKS-}" = "$bridle_hooks" ] || exec "$@"
 unset BRIDLE_HOOKS
+PYTEST_ADDOPTS=${PYTEST_ADDOPTS#"$bridle_pytest_flag"}
 
 case " $* " in
 *" -test.list"* | *" -test.fuzz="*) exec "$@" ;;

@@ -4,13 +4,7 @@
 const Module = require("module");
 const report = require("./report.cjs");
 
-let started = false;
-
 class Reporter {
-  onRunStart() {
-    started = true;
-  }
-
   /** @param {{path: string}} test */
   onTestFileStart(test) {
     report.send("running", { file: test.path });
@@ -31,15 +25,6 @@ class Reporter {
   }
 }
 
-/** Jest says that it found no tests, and exits, without telling its reporters. */
-function watchForNoTests() {
-  const write = process.stdout.write;
-  process.stdout.write = function (chunk) {
-    if (!started && String(chunk).includes("No tests found")) report.send("no_tests");
-    return write.apply(this, arguments);
-  };
-}
-
 /** @param {typeof import("jest-config")} jestConfig */
 function withReporter(jestConfig) {
   /** @param {Awaited<ReturnType<typeof jestConfig.readConfigs>>} configs */
@@ -47,7 +32,7 @@ function withReporter(jestConfig) {
     const { globalConfig } = configs;
     if (!report.available() || globalConfig.listTests) return configs;
     report.claim("jest");
-    watchForNoTests();
+    report.watchForNoTests(process.stdout, "No tests found");
     const reporters = [...(globalConfig.reporters || [["default", {}]]), [__filename, {}]];
     return { ...configs, globalConfig: Object.freeze({ ...globalConfig, reporters }) };
   };

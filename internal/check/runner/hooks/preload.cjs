@@ -13,6 +13,7 @@ function attach() {
   } else if (!runsTests && /\/(\.bin\/vitest|vitest\/vitest\.mjs)$/.test(script)) {
     if (["list", "init", "bench", "--version", "-v", "--help", "-h"].includes(args[0])) return;
     report.claim("vitest");
+    report.watchForNoTests(process.stderr, "No test files found");
     const end = process.argv.includes("--") ? process.argv.indexOf("--") : process.argv.length;
     process.argv.splice(end, 0, `--reporter=${join(__dirname, "vitest.mjs")}`);
   } else if (/\/(\.bin\/playwright|(playwright|@playwright\/test)\/cli\.js)$/.test(script) && args[0] === "test") {

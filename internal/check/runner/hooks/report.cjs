@@ -19,6 +19,7 @@ const messageLimit = 4000;
 
 /** @type {string | undefined} */
 let path;
+let sawTests = false;
 
 /** Reports whether this process may report, which one that a test started may not. */
 const available = () => process.env.BRIDLE_HOOKS === __dirname;
@@ -26,9 +27,18 @@ const available = () => process.env.BRIDLE_HOOKS === __dirname;
 /** Hides the hooks from the processes that this one starts. */
 function hide() {
   delete process.env.BRIDLE_HOOKS;
-  const options = (process.env.NODE_OPTIONS || "").replace(`--require "${join(__dirname, "preload.cjs")}"`, "").trim();
-  if (options) process.env.NODE_OPTIONS = options;
-  else delete process.env.NODE_OPTIONS;
+  withdraw("NODE_OPTIONS", `--require "${join(__dirname, "preload.cjs")}"`);
+  withdraw("PYTEST_ADDOPTS", `--junitxml='${join(__dirname, "reports", "junit.pytest")}'`);
+}
+
+/**
+ * @param {string} variable
+ * @param {string} option
+ */
+function withdraw(variable, option) {
+  const rest = (process.env[variable] || "").replace(option, "").trim();
+  if (rest) process.env[variable] = rest;
+  else delete process.env[variable];
 }
 
 /**
@@ -58,6 +68,7 @@ function claim(runner, beforeEnd) {
  * @param {Fields} [fields]
  */
 function send(event, fields = {}) {
+  if (fields.file) sawTests = true;
   let message = (fields.message || "").replace(/\n\s+at .*(node:|node_modules|<anonymous>\)).*/g, "");
   if (message.length > messageLimit) message = `${message.slice(0, messageLimit / 2)}\n[...]\n${message.slice(-messageLimit / 2)}`;
   try {
@@ -69,4 +80,17 @@ function send(event, fields = {}) {
   }
 }
 
-module.exports = { available, hide, claim, send };
+/**
+ * For runners that say they found no tests, and exit, without telling their reporters.
+ * @param {NodeJS.WriteStream} stream
+ * @param {string} saying
+ */
+function watchForNoTests(stream, saying) {
+  const write = stream.write;
+  stream.write = function (chunk) {
+    if (!sawTests && String(chunk).includes(saying)) send("no_tests");
+    return write.apply(this, arguments);
+  };
+}
+
+module.exports = { available, hide, claim, send, watchForNoTests };

@@ -34,6 +34,7 @@ cargo_test() {
 	bridle_status=$bridle_hooks/status.${bridle_log##*.}
 	echo "bridle: cargo test" >"$bridle_log"
 	unset BRIDLE_HOOKS
+	PYTEST_ADDOPTS=${PYTEST_ADDOPTS#"$bridle_pytest_flag"}
 	{
 		CARGO_TERM_QUIET=false CARGO_TERM_VERBOSE=false cargo "$@" 2>&1
 		echo $? >"$bridle_status"

@@ -52,6 +52,15 @@ class Attacher(object):
         return spec
 
 
+def withdraw_spare_report():
+    # type: () -> None
+    """Take back the JUnit file that pytest is asked for in case this module is not loaded."""
+    request = "--junitxml='%s'" % os.path.join(HOOKS, "reports", "junit.pytest")
+    options = os.environ.pop("PYTEST_ADDOPTS", "").replace(request, "").strip()
+    if options:
+        os.environ["PYTEST_ADDOPTS"] = options
+
+
 def run_hidden_sitecustomize():
     # type: () -> None
     sys.path[:] = [entry for entry in sys.path if entry != HOOKS]
@@ -65,4 +74,5 @@ def run_hidden_sitecustomize():
 
 if sys.version_info >= (3, 7) and os.environ.get("BRIDLE_HOOKS") == HOOKS:
     sys.meta_path.insert(0, Attacher())
+withdraw_spare_report()
 run_hidden_sitecustomize()

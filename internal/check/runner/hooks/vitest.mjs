@@ -42,7 +42,6 @@ export default class Reporter {
     if (this.finished) return;
     this.finished = true;
     if (errors.length > 0) report.send("error");
-    if (files.length === 0) report.send("no_tests");
     for (const file of files) send(file, file.filepath, file.projectName ? [`[${file.projectName}]`] : []);
   }
 }
