@@ -38,54 +38,67 @@ type acpToolCall struct {
 	id    acp.ToolCallId
 	kind  acp.ToolKind
 	title string
-	// input is kept only for a command.
 	input json.RawMessage
 }
 
-const maxRecentToolCalls = 32
+const (
+	maxRecentToolCalls = 32
+	maxRememberedCall  = 128 << 10
+)
 
-// route takes updates itself, in order and as they arrive, and passes the rest on. The SDK would queue
-// them, which is neither bounded in bytes nor survives a flood.
+// An acpUpdate is the part of a session update that Bridle uses.
+type acpUpdate struct {
+	Type    string `json:"sessionUpdate"`
+	Content struct {
+		Text string `json:"text"`
+	} `json:"content"`
+	ToolCallID acp.ToolCallId  `json:"toolCallId"`
+	Kind       acp.ToolKind    `json:"kind"`
+	Title      string          `json:"title"`
+	RawInput   json.RawMessage `json:"rawInput"`
+	Cost       struct {
+		Amount   float64 `json:"amount"`
+		Currency string  `json:"currency"`
+	} `json:"cost"`
+}
+
+// route takes updates itself, in order and as they arrive, and passes the rest on. The SDK would copy
+// each several times and queue it, which is not bounded in bytes and does not survive a flood.
 func (c *acpClient) route(line []byte) {
 	message, ok := decode[struct {
-		Method string          `json:"method"`
-		Params json.RawMessage `json:"params"`
-		Error  *struct{}       `json:"error"`
+		Method string    `json:"method"`
+		Error  *struct{} `json:"error"`
+		Params struct {
+			Update acpUpdate `json:"update"`
+		} `json:"params"`
 	}](line)
-	if !ok {
-		return
-	}
-	if message.Method != acp.ClientMethodSessionUpdate {
+	switch {
+	case ok && message.Method != acp.ClientMethodSessionUpdate:
 		c.replied = c.replied || message.Error != nil
 		_, _ = c.toSDK.Write(append(line, '\n')) // If the SDK has stopped reading, the conversation has failed already.
-		return
-	}
-	var notification acp.SessionNotification
-	if c.prompted && json.Unmarshal(message.Params, &notification) == nil {
-		c.update(notification.Update)
+	case ok && c.prompted:
+		c.update(message.Params.Update)
 	}
 }
 
-func (c *acpClient) update(u acp.SessionUpdate) {
-	switch {
-	case u.AgentMessageChunk != nil && u.AgentMessageChunk.Content.Text != nil:
-		piece := u.AgentMessageChunk.Content.Text.Text
-		c.sayPart(piece)
-		if c.errorChunk = ""; strings.HasPrefix(piece, "Error: ") {
-			c.errorChunk = tail(piece, maxStderr)
+func (c *acpClient) update(u acpUpdate) {
+	switch u.Type {
+	case "agent_message_chunk":
+		c.sayPart(u.Content.Text)
+		if c.errorChunk = ""; strings.HasPrefix(u.Content.Text, "Error: ") {
+			c.errorChunk = tail(u.Content.Text, maxStderr)
 		}
-	case u.ToolCall != nil:
-		c.announce(acpToolCall{kind: u.ToolCall.Kind, title: u.ToolCall.Title, input: u.ToolCall.RawInput})
-		tool := acpToolCall{id: u.ToolCall.ToolCallId, kind: u.ToolCall.Kind}
-		if tool.kind == acp.ToolKindExecute && len(u.ToolCall.RawInput)+len(u.ToolCall.Title) < maxMessage {
-			tool.title, tool.input = u.ToolCall.Title, u.ToolCall.RawInput
+	case "tool_call":
+		tool := acpToolCall{id: u.ToolCallID, kind: u.Kind, title: u.Title, input: u.RawInput}
+		if c.announce(tool); len(tool.title)+len(tool.input) > maxRememberedCall {
+			tool.title, tool.input = "", nil
 		}
 		c.recent = append(c.recent[max(len(c.recent)-maxRecentToolCalls, 0):], tool)
-	case u.ToolCallUpdate != nil:
+	case "tool_call_update":
 		c.endMessage()
-	case u.UsageUpdate != nil && u.UsageUpdate.Cost != nil:
-		if cost := u.UsageUpdate.Cost; cost.Currency == "USD" && cost.Amount > 0 {
-			c.billTotal(task.CostUSD, cost.Amount)
+	case "usage_update":
+		if u.Cost.Currency == "USD" && u.Cost.Amount > 0 {
+			c.billTotal(task.CostUSD, u.Cost.Amount)
 		}
 	}
 }

@@ -130,7 +130,7 @@ func (c *call) sayPart(piece string) {
 	if c.chunks == nil {
 		c.chunks = text.NewBuffer(0, maxMessage)
 	}
-	_, _ = io.WriteString(c.chunks, piece) // A Buffer never fails.
+	_, _ = io.WriteString(c.chunks, piece[max(len(piece)-maxMessage, 0):]) // A Buffer never fails.
 }
 
 func (c *call) endMessage() {

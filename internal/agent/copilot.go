@@ -98,23 +98,30 @@ func copilotPermissions(c *call) []string {
 	return []string{"--allow-all-tools", "--allow-all-urls", "--allow-all-paths"}
 }
 
-func injectCopilotPlugin(c *call, hooks []injectedHook) error {
-	type command struct {
-		Type    string `json:"type"`
-		Bash    string `json:"bash"`
-		Timeout int    `json:"timeoutSec"`
-	}
-	file := struct {
-		Version int                  `json:"version"`
-		Hooks   map[string][]command `json:"hooks"`
-	}{1, map[string][]command{}}
+type copilotHookFile struct {
+	Version int                      `json:"version"`
+	Hooks   map[string][]copilotHook `json:"hooks"`
+}
+
+type copilotHook struct {
+	Type    string `json:"type"`
+	Bash    string `json:"bash"`
+	Timeout int    `json:"timeoutSec"`
+}
+
+func copilotHooks(hooks []injectedHook) copilotHookFile {
+	file := copilotHookFile{1, map[string][]copilotHook{}}
 	for _, hook := range hooks {
-		file.Hooks[hook.name] = []command{{"command", hook.command, hook.seconds()}}
+		file.Hooks[hook.name] = []copilotHook{{"command", hook.command, hook.seconds()}}
 	}
+	return file
+}
+
+func injectCopilotPlugin(c *call, hooks []injectedHook) error {
 	if _, err := c.write("plugin/plugin.json", []byte(`{"name":"bridle"}`)); err != nil {
 		return err
 	}
-	path, err := c.writeJSON("plugin/hooks.json", file)
+	path, err := c.writeJSON("plugin/hooks.json", copilotHooks(hooks))
 	c.option("--plugin-dir", filepath.Dir(path))
 	return err
 }

@@ -50,7 +50,7 @@ func (c *call) hooks(dialect hookwire.Dialect) ([]injectedHook, error) {
 			continue
 		}
 		hook := injectedHook{event: event, name: dialect.EventName(event), timeout: hookTimeout}
-		line := fmt.Sprintf("%s hook agent %s %s %s", text.ShellWord(c.Self), event, dialect, text.ShellWord(paths[event]))
+		line := hookLine(c.Self, event, dialect, paths[event])
 		// Exit 2 with a reason refuses a tool call in every CLI. At a stop it would block without end.
 		onFailure := "exit 1"
 		switch event {
@@ -67,6 +67,10 @@ func (c *call) hooks(dialect hookwire.Dialect) ([]injectedHook, error) {
 		hooks = append(hooks, hook)
 	}
 	return hooks, nil
+}
+
+func hookLine(self string, event hookwire.Event, dialect hookwire.Dialect, path string) string {
+	return fmt.Sprintf("%s hook agent %s %s %s", text.ShellWord(self), event, dialect, text.ShellWord(path))
 }
 
 func (c *call) hooksMissing() bool {
@@ -95,14 +99,17 @@ func (h injectedHook) group(timeout int) hookGroup {
 // write creates a file under Private and returns its path.
 func (c *call) write(name string, data []byte) (string, error) {
 	path := filepath.Join(c.Private, name)
-	err := os.MkdirAll(filepath.Dir(path), 0o700)
-	if err == nil {
-		err = os.WriteFile(path, data, 0o600)
-	}
-	if err != nil {
+	if err := writePrivately(path, data); err != nil {
 		return "", fmt.Errorf("prepare the agent's files: %w", err)
 	}
 	return path, nil
+}
+
+func writePrivately(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(path, data, 0o600)
 }
 
 func (c *call) writeJSON(name string, value any) (string, error) {

@@ -23,13 +23,21 @@ type lineWriter struct {
 func (w *lineWriter) Write(p []byte) (int, error) {
 	for piece := range bytes.Lines(p) {
 		if w.tooLong = w.tooLong || len(w.partial)+len(piece) > maxLine; !w.tooLong {
-			w.partial = append(w.partial, piece...)
+			w.keep(piece)
 		}
 		if piece[len(piece)-1] == '\n' {
 			w.flush()
 		}
 	}
 	return len(p), nil
+}
+
+// keep grows the line in a few big steps, as append's many small ones would leave several times its size as garbage.
+func (w *lineWriter) keep(piece []byte) {
+	if size := len(w.partial) + len(piece); size > cap(w.partial) {
+		w.partial = append(make([]byte, 0, min(8*size, maxLine)), w.partial...)
+	}
+	w.partial = append(w.partial, piece...)
 }
 
 // flush ends the current line, as the end of the stream does.

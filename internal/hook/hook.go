@@ -26,11 +26,11 @@ const (
 	decisionTime = 30 * time.Second
 	maxStopText  = 64 << 10
 
-	agentUsage = "usage: bridle hook agent start|pre-tool|stop copilot|codex|claude|gemini PATH"
+	agentUsage = "usage: bridle hook agent start|pre-tool|stop|subagent-start|subagent-stop copilot|codex|claude|gemini PATH"
 )
 
 // Agent serves `bridle hook agent EVENT DIALECT PATH`, given the words after "agent", and returns
-// the exit code. PATH is the canary to create, the policy to hold or the socket to ask.
+// the exit code. PATH is the canary to create, the policy to hold, the socket to ask or the log to add to.
 func Agent(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if len(args) != 3 || !hookwire.Dialect(args[1]).Known() {
 		fmt.Fprintln(stderr, agentUsage)
@@ -47,6 +47,8 @@ func Agent(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		err, onError = preTool(dialect, path, stdin, stdout), exitRefusal
 	case hookwire.Stop:
 		err = stop(dialect, path, stdin, stdout)
+	case hookwire.SubagentStart, hookwire.SubagentStop:
+		err = sight(hookwire.Event(args[0]), path, stdin)
 	default:
 		err, onError = errors.New(agentUsage), exitRefusal
 	}
@@ -102,11 +104,23 @@ func objection(policyFile string, stdin io.Reader) (string, error) {
 	return "", nil
 }
 
+func sight(event hookwire.Event, logFile string, stdin io.Reader) error {
+	payload, err := hookwire.Read(stdin)
+	if err != nil {
+		return err
+	}
+	log, err := os.OpenFile(logFile, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	return errors.Join(json.NewEncoder(log).Encode(payload.Sighting(event)), log.Close())
+}
+
 // stop lets the agent stop when anything goes wrong: the proof after it exits still decides,
 // whereas a block that never lifts would spend money without end.
 func stop(dialect hookwire.Dialect, socket string, stdin io.Reader, stdout io.Writer) error {
 	payload, err := hookwire.Read(stdin)
-	if err != nil || payload.Subagent {
+	if err != nil || payload.Subagent != "" {
 		return err
 	}
 	reply, err := link.Ask(socket, link.Request{Kind: link.Stop, Message: text.Clip(payload.Message, maxStopText)})

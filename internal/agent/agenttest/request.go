@@ -58,6 +58,7 @@ func (c *Conversation) read(body []byte) error {
 		switch {
 		case message.Role == "assistant" || message.Role == "model" || message.Type == "function_call":
 			c.Turn, c.Step, afterReply = c.Turn+1, c.Step+1, true
+		case strings.HasPrefix(said, "<session_limits_status>"): // Under a credit limit, Copilot adds one to every request.
 		case message.Role == "user" && said != "":
 			if afterReply {
 				c.Latest = ""

@@ -37,6 +37,9 @@ const (
 	Start   Event = "start"
 	PreTool Event = "pre-tool"
 	Stop    Event = "stop"
+	// SubagentStart and SubagentStop only log a [Sighting]. They have no name in [Dialect.EventName].
+	SubagentStart Event = "subagent-start"
+	SubagentStop  Event = "subagent-stop"
 )
 
 // EventName returns the CLI's own name for an event.
@@ -56,8 +59,9 @@ type Payload struct {
 	Session string
 	// Dir is the CLI's working directory, or the one that a shell call names.
 	Dir string
-	// Subagent is never set by Gemini, which does not say.
-	Subagent bool
+	// Subagent is the id of the subagent that the event is about, and SubagentName its kind.
+	// Gemini does not say.
+	Subagent, SubagentName string
 
 	Tool string
 	// Shell reports that Tool runs the command line in Command.
@@ -68,6 +72,8 @@ type Payload struct {
 	Message string
 	// SentBack reports that a stop hook has already blocked this turn.
 	SentBack bool
+	// StopReason is "end_turn" at an ordinary stop. Only Copilot sends it.
+	StopReason string
 }
 
 // MaxPayload is the size above which a payload is refused. One can hold a whole file.
@@ -79,6 +85,7 @@ type rawPayload struct {
 	StopHookActive bool            `json:"stop_hook_active"`
 	SessionID      string          `json:"session_id"`
 	AgentID        string          `json:"agent_id"`
+	AgentType      string          `json:"agent_type"`
 	ToolName       string          `json:"tool_name"`
 	ToolInput      json.RawMessage `json:"tool_input"`
 	LastMessage    string          `json:"last_assistant_message"`
@@ -86,6 +93,8 @@ type rawPayload struct {
 
 	CopilotSession string          `json:"sessionId"`
 	CopilotAgent   string          `json:"agentId"`
+	CopilotName    string          `json:"agentName"`
+	StopReason     string          `json:"stopReason"`
 	CopilotTool    string          `json:"toolName"`
 	CopilotArgs    json.RawMessage `json:"toolArgs"`
 }
@@ -97,12 +106,14 @@ func Read(r io.Reader) (Payload, error) {
 		return Payload{}, fmt.Errorf("read hook payload: %w", err)
 	}
 	p := Payload{
-		Session:  cmp.Or(raw.SessionID, raw.CopilotSession),
-		Dir:      raw.Cwd,
-		Subagent: raw.AgentID != "" || raw.CopilotAgent != "",
-		Tool:     cmp.Or(raw.ToolName, raw.CopilotTool),
-		Message:  cmp.Or(raw.LastMessage, raw.PromptResponse),
-		SentBack: raw.StopHookActive,
+		Session:      cmp.Or(raw.SessionID, raw.CopilotSession),
+		Dir:          raw.Cwd,
+		Subagent:     cmp.Or(raw.AgentID, raw.CopilotAgent),
+		SubagentName: cmp.Or(raw.AgentType, raw.CopilotName),
+		StopReason:   raw.StopReason,
+		Tool:         cmp.Or(raw.ToolName, raw.CopilotTool),
+		Message:      cmp.Or(raw.LastMessage, raw.PromptResponse),
+		SentBack:     raw.StopHookActive,
 	}
 	input := raw.ToolInput
 	if input == nil {
