@@ -41,6 +41,7 @@ var (
 	checkLikeName = pattern(`(?i)(^|[/_.-])(run)?(tests?|specs?|checks?|verify|validate|lint|ci|gate|accept\w*|assert\w*|smoke|e2e)([/_.-]|$)`)
 	interpreter   = pattern(`^(\.|source|(ba|da|z|k)?sh|python[\d.]*|node|tsx|ts-node|deno|ruby|perl|php|pwsh)$`)
 	wrapper       = pattern(`^(env|exec|time|timeout|nice|command|npx|cross-env|xvfb-run|uv|poetry|run|\w+=.*|-.*|\d+[smh]?)$`)
+	syntaxCheck   = pattern(`^(\w*sh -n|node (-c|--check)|(perl|ruby) -w?c|php -l) `)
 	shellScript   = pattern(`^#!.*\b(ba|da|z|k)?sh\b`)
 )
 
@@ -123,6 +124,7 @@ func (f *follower) call(words []string, dir string, direct bool) string {
 		f.makefiles(dir, "justfile", "Justfile", "Taskfile.yml", "Taskfile.yaml", "Rakefile")
 	case program == "go" && len(operands) > 1 && operands[0] == "run":
 		f.script(operands[1], dir, false)
+	case syntaxCheck().MatchString(program + " " + strings.Join(words[1:], " ")):
 	case interpreter().MatchString(program) && len(operands) > 0:
 		if !strings.HasSuffix(program, "sh") || flagValue(words, "-c", "-ec", "-lc") == "" {
 			f.script(operands[0], dir, direct && !slices.Contains(words, "-m") && program != "." && program != "source")

@@ -46,8 +46,8 @@ func (l *Ledger) SaveCall(scope Scope, key string, call *Call) error {
 		if _, err := tx.Exec(addSpend, -1, call.ID); err != nil {
 			return err
 		}
-		err := tx.QueryRow("INSERT OR REPLACE INTO calls VALUES (nullif(?, 0), ?, ?, ?, ?) RETURNING id",
-			call.ID, scope.Branch, scope.List, key, document(call)).Scan(&call.ID)
+		err := tx.QueryRow("INSERT OR REPLACE INTO calls VALUES (nullif(?, 0), ?, ?, ?, ?, ?) RETURNING id",
+			call.ID, scope.Branch, scope.List, call.Run, key, document(call)).Scan(&call.ID)
 		if err == nil {
 			_, err = tx.Exec(addSpend, 1, call.ID)
 		}
@@ -76,4 +76,15 @@ func Total(calls []*Call) task.Usage {
 		total = total.Plus(call.Usage)
 	}
 	return total
+}
+
+// RunSpend returns what one run has spent.
+func (l *Ledger) RunSpend(run *Run) (task.Usage, error) {
+	calls, err := query[Call](l, "SELECT call FROM calls WHERE run = ?", run.ID)
+	return Total(calls), err
+}
+
+// ForgetSpend makes a scope's limits count from zero. Its calls keep their usage.
+func (l *Ledger) ForgetSpend(scope Scope) error {
+	return l.exec("DELETE FROM spend WHERE branch = ? AND list = ?", scope.Branch, scope.List)
 }

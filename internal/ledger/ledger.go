@@ -45,9 +45,10 @@ CREATE TABLE tasks (
 	PRIMARY KEY (branch, list, key)
 );
 CREATE TABLE calls (
-	id INTEGER PRIMARY KEY, branch TEXT NOT NULL, list TEXT NOT NULL, key TEXT NOT NULL, call TEXT NOT NULL
+	id INTEGER PRIMARY KEY, branch TEXT NOT NULL, list TEXT NOT NULL, run INTEGER NOT NULL, key TEXT NOT NULL, call TEXT NOT NULL
 );
 CREATE INDEX calls_by_task ON calls (branch, list, key);
+CREATE INDEX calls_by_run ON calls (run);
 CREATE TABLE spend (
 	branch TEXT NOT NULL, list TEXT NOT NULL, unit TEXT NOT NULL, amount REAL NOT NULL,
 	PRIMARY KEY (branch, list, unit)

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"database/sql"
 	"time"
 
 	"bridle/internal/check"
@@ -33,6 +32,8 @@ type Record struct {
 	Landing *Landing `json:"landing,omitempty"`
 	// Reopened counts the times that a later task broke this one.
 	Reopened int `json:"reopened,omitempty"`
+	// Ticked is set while a reopened task is still ticked in the list.
+	Ticked bool `json:"ticked,omitempty"`
 }
 
 // An Intent is all that is needed to finish a landing after a crash.
@@ -80,13 +81,7 @@ func (l *Ledger) Save(scope Scope, record *Record) error {
 	return l.exec("INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?)", scope.Branch, scope.List, record.Key, document(record))
 }
 
-// Reset forgets a scope's spend, and the state of each of its tasks that has not landed.
-func (l *Ledger) Reset(scope Scope) error {
-	return l.transact(func(tx *sql.Tx) error {
-		if _, err := tx.Exec("DELETE FROM spend WHERE branch = ? AND list = ?", scope.Branch, scope.List); err != nil {
-			return err
-		}
-		_, err := tx.Exec("DELETE FROM tasks WHERE branch = ? AND list = ? AND record -> '$.landing' IS NULL", scope.Branch, scope.List)
-		return err
-	})
+// ForgetWork forgets the state of each of a scope's tasks that has never landed.
+func (l *Ledger) ForgetWork(scope Scope) error {
+	return l.exec("DELETE FROM tasks WHERE branch = ? AND list = ? AND record -> '$.landing' IS NULL", scope.Branch, scope.List)
 }

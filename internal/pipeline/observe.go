@@ -27,6 +27,8 @@ type Wrote struct {
 	// Report is nil if the agent gave none.
 	Report *Report
 	Said   string
+	// Ended says how the agent ended, if it did not finish.
+	Ended string
 	// Person is set if the task's own words call for a person.
 	Person string
 	// Problems were found while taking the snapshot.
@@ -151,7 +153,7 @@ func (s State) reject(to Role, attempts int, problems ...evidence.Problem) State
 
 func (s State) wrote(o Wrote, attempts int) State {
 	role := s.Turn
-	s.Work, s.Said, s.Person = o.Work, o.Said, o.Person
+	s.Work, s.Said, s.Ended, s.Person = o.Work, o.Said, o.Ended, o.Person
 	report := cmp.Or(o.Report, &Report{})
 	s.Person = cmp.Or(report.NeedsPerson, s.Person)
 	switch {
@@ -198,6 +200,9 @@ func (s State) proved(proof evidence.Proof, attempts int) State {
 
 func (s State) noChange() evidence.Problem {
 	problem := evidence.Problem{Summary: "no file changed", Remedy: "Make the change that the task asks for, or report that you are blocked."}
+	if s.Ended != "" {
+		problem.Summary += " (" + text.Line(s.Ended, 300) + ")"
+	}
 	if s.Said != "" {
 		problem.Summary += fmt.Sprintf("; the agent said %q", text.Line(s.Said, 200))
 	}
@@ -287,7 +292,9 @@ func (s State) retried(note string) State {
 	awaitedPerson := s.Halt != nil && s.Halt.Cause == NeedsPerson
 	s.Attempt, s.Conflicts, s.Rejected, s.Halt, s.Proof = 1, 0, Rejection{}, nil, nil
 	if awaitedPerson {
+		landed := s.Work
 		s = Start(s.Pipeline, s.Forced)
+		s.Work = landed
 	}
 	if note == "" {
 		return s

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"bridle/internal/evidence"
+	"bridle/internal/text"
 )
 
 // A State is where one task stands. It is stored as JSON after every observation.
@@ -20,6 +21,8 @@ type State struct {
 	Work string `json:"work,omitempty"`
 	// Said is the last writer's own account, which is shown and never believed.
 	Said string `json:"said,omitempty"`
+	// Ended says how the last writer ended, if it did not finish.
+	Ended string `json:"ended,omitempty"`
 	// Person says what only a person can still do or see.
 	Person string `json:"person,omitempty"`
 
@@ -47,6 +50,14 @@ type Red struct {
 	Tree string `json:"tree"`
 	// ByBuild is set if the tests failed only to build or import.
 	ByBuild bool `json:"by_build,omitempty"`
+}
+
+// String names what failed.
+func (r *Red) String() string {
+	if names := append(evidence.Names(r.Tests), r.Suites...); len(names) > 0 {
+		return text.List(names, 5)
+	}
+	return "check " + text.List(r.Checks, 5)
 }
 
 // A Rejection names a piece of work and the way in which it failed.
@@ -102,6 +113,20 @@ func Start(name Name, forced bool) State {
 	return State{Pipeline: name, Forced: forced, Attempt: 1, Turn: name.Stages()[0]}
 }
 
+// Switch moves a task that is under way to the pipeline that the user now names, and keeps its work.
+func (s State) Switch(name Name) State {
+	if s.Pipeline == name {
+		s.Forced = true
+		return s
+	}
+	switched := Start(name, true)
+	switched.Attempt, switched.Work, switched.Said, switched.Feedback, switched.Accepted = s.Attempt, s.Work, s.Said, s.Feedback, s.Accepted
+	if s.Turn == "" && name != TDD && (s.Pipeline != TDD || s.Red != nil) {
+		switched.Turn, switched.Person = "", s.Person
+	}
+	return switched
+}
+
 // Next returns the step that the state calls for.
 func (s State) Next() Step {
 	switch {
@@ -153,4 +178,15 @@ func (s State) Level() evidence.Level {
 		return evidence.Reviewed
 	}
 	return evidence.Checked
+}
+
+// Reopen returns the state of a landed task whose check has stopped passing on tree.
+// Its tests exist by now, so it is no longer test-first.
+func Reopen(landed State, tree string, why evidence.Problem) State {
+	s := Start(Solo, landed.Forced)
+	if landed.Pipeline.Judged() {
+		s.Pipeline = landed.Pipeline
+	}
+	s.Work, s.Feedback = tree, []evidence.Problem{why}
+	return s
 }

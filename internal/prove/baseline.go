@@ -49,8 +49,6 @@ func (p *Prover) baselines(ctx context.Context, base repo.Commit, probes []probe
 		switch {
 		case err != nil:
 			return nil, err
-		case pr.isNew:
-			results[i] = evidence.Result{ExitCode: 1}
 		case cached != nil:
 			results[i] = *cached
 		default:
@@ -75,7 +73,7 @@ func (p *Prover) runBaselines(ctx context.Context, base repo.Commit, probes []pr
 	}
 	for n, i := range unknown {
 		pr := probes[i]
-		result, err := p.run(ctx, base.Tree, pr, "baseline")
+		result, err := p.run(ctx, base.Tree, pr, nil, "baseline")
 		if err != nil {
 			return err
 		}
@@ -86,9 +84,7 @@ func (p *Prover) runBaselines(ctx context.Context, base repo.Commit, probes []pr
 		if err := p.blameEnvironment(pr, result); err != nil {
 			return err
 		}
-		if results[i] = result; pr.isNew {
-			continue
-		}
+		results[i] = result
 		if err := p.remember(base.Tree, pr, result); err != nil {
 			return err
 		}
@@ -106,7 +102,7 @@ func indexesUpTo(last int, probes []probe) []int {
 
 // blameEnvironment returns a fault for a failure on the base that no agent could mend.
 func (p *Prover) blameEnvironment(pr probe, result evidence.Result) error {
-	if !result.Failed() || pr.advisory() || pr.isNew {
+	if !result.Failed() || pr.advisory() {
 		return nil
 	}
 	if path := p.host.Denied(result.Excerpt); path != "" {
@@ -121,7 +117,7 @@ func (p *Prover) blameEnvironment(pr probe, result evidence.Result) error {
 func (p *Prover) remarkOnBase(pr probe, result evidence.Result) {
 	name := "check `" + pr.Name + "`"
 	switch failing := result.Count(evidence.Failed); {
-	case pr.own() || pr.isNew:
+	case pr.own():
 	case failing > 0:
 		p.warnOnce(fmt.Sprintf("%s has %s before the task; only new failures count", name, text.Count(failing, "failing test")))
 	case result.Failed():
@@ -185,9 +181,9 @@ func stamp(path string) string {
 }
 
 // run runs one check in the proving checkout, which holds tree, and puts back any tracked file that it changed.
-func (p *Prover) run(ctx context.Context, tree string, pr probe, purpose string) (evidence.Result, error) {
+func (p *Prover) run(ctx context.Context, tree string, pr probe, baseline []evidence.Test, purpose string) (evidence.Result, error) {
 	p.host.Report(ledger.Event{Kind: ledger.Stage, Message: purpose + ": " + pr.Name})
-	result, log, err := p.site.Check(ctx, pr.Check, pr.taskID)
+	result, log, err := p.site.Check(ctx, pr.Check, pr.taskID, baseline)
 	if err != nil {
 		return result, err
 	}

@@ -63,7 +63,7 @@ func (q *inquiry) runHook(ctx context.Context, hook, tree string) (r *reading, f
 	r = &reading{probe: probe{Check: check.Check{Name: "pre-commit", Run: text.ShellWord(command)}}}
 	q.host.Report(ledger.Event{Kind: ledger.Stage, Message: "check: pre-commit"})
 	var log string
-	if r.result, log, err = q.site.Check(ctx, r.Check, ""); err != nil {
+	if r.result, log, err = q.site.Check(ctx, r.Check, "", nil); err != nil {
 		return nil, "", err
 	}
 	q.host.Report(ledger.Event{Kind: ledger.CheckFinished, Message: "check: pre-commit " + describe(r.result), Log: log})

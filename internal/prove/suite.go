@@ -31,7 +31,7 @@ type target struct {
 func (p *Prover) read(ctx context.Context, on target, readings []*reading) error {
 	for _, r := range readings {
 		var err error
-		if r.result, err = p.run(ctx, on.tree, r.probe, on.purpose); err != nil {
+		if r.result, err = p.run(ctx, on.tree, r.probe, r.reference.Tests, on.purpose); err != nil {
 			return err
 		}
 		r.Comparison = evidence.Compare(r.reference, r.result, r.lenient)
@@ -50,7 +50,7 @@ func (p *Prover) read(ctx context.Context, on target, readings []*reading) error
 	}
 	// Those that passed run too, since a later check may need what they build.
 	for _, r := range readings {
-		second, err := p.run(ctx, on.tree, r.probe, "second run")
+		second, err := p.run(ctx, on.tree, r.probe, r.reference.Tests, "second run")
 		if err != nil {
 			return err
 		}

@@ -66,7 +66,7 @@ func glob(dir string, globs []string, options ...doublestar.GlobOption) []string
 func (s *Site) setUp(ctx context.Context, steps []check.Setup) (*evidence.Problem, error) {
 	for _, step := range steps {
 		s.host.Report(ledger.Event{Kind: ledger.Stage, Message: "setup: " + step.Run})
-		result, _, err := s.Check(ctx, check.Check{Name: "setup", Run: step.Run, Dir: step.Dir}, "")
+		result, _, err := s.Check(ctx, check.Check{Name: "setup", Run: step.Run, Dir: step.Dir}, "", nil)
 		if err != nil {
 			return nil, err
 		}
@@ -82,7 +82,8 @@ func (s *Site) setUp(ctx context.Context, steps []check.Setup) (*evidence.Proble
 }
 
 // Check runs a command in the site as it stands. With a task id, the command gets it as BRIDLE_TASK_ID.
-func (s *Site) Check(ctx context.Context, c check.Check, taskID string) (result evidence.Result, log string, err error) {
+// Failures that the baseline has too go last in the excerpt.
+func (s *Site) Check(ctx context.Context, c check.Check, taskID string, baseline []evidence.Test) (result evidence.Result, log string, err error) {
 	cell, err := s.host.Enter(s.Dir, c.Name)
 	if err != nil {
 		return result, "", err
@@ -93,7 +94,7 @@ func (s *Site) Check(ctx context.Context, c check.Check, taskID string) (result 
 	result, err = check.Run(ctx, c, check.Place{
 		Root: s.Dir, Env: cell.Env, Scratch: cell.Scratch, Confinement: cell.Confinement,
 		Timeout: s.host.Settings.CheckTimeout, Log: cell.Output, Masker: s.host.Masker,
-		KeepDir: strings.TrimSuffix(cell.Log, ".log") + "-kept",
+		Baseline: baseline, KeepDir: strings.TrimSuffix(cell.Log, ".log") + "-kept",
 	})
 	return result, cell.Log, errors.Join(err, cell.Close())
 }

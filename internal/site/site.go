@@ -3,6 +3,7 @@ package site
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -63,9 +64,26 @@ func (s *Site) builtFile() string { return filepath.Join(s.under, ".bridle-built
 // Load makes the site hold a tree, the carried files and what setup builds, and nothing else.
 // If setup fails, the files are there all the same, and the problem says why.
 func (s *Site) Load(ctx context.Context, tree string, head repo.Commit) (*evidence.Problem, error) {
-	if err := s.fill(tree, head); err != nil {
+	if err := errors.Join(os.RemoveAll(s.loadedFile()), s.fill(tree, head)); err != nil {
 		return nil, err
 	}
+	problem, err := s.build(ctx, tree, head)
+	if err != nil {
+		return nil, err
+	}
+	return problem, os.WriteFile(s.loadedFile(), []byte(tree), 0o600)
+}
+
+func (s *Site) loadedFile() string { return filepath.Join(s.under, ".bridle-loaded") }
+
+// Holds reports whether the site was last loaded with a tree, by this run or an earlier one.
+func (s *Site) Holds(tree string) bool {
+	loaded, _ := os.ReadFile(s.loadedFile())
+	return string(loaded) == tree
+}
+
+// build runs setup, unless it has run here on the same inputs.
+func (s *Site) build(ctx context.Context, tree string, head repo.Commit) (*evidence.Problem, error) {
 	s.Detected = check.Detect(os.DirFS(s.Dir), s.host.Env)
 	steps := s.host.Settings.Setup
 	if len(steps) == 0 {

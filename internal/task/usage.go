@@ -1,5 +1,12 @@
 package task
 
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+)
+
 // A Unit is something that a provider counts. Units are never converted into each other.
 type Unit string
 
@@ -27,4 +34,31 @@ func (u Usage) Plus(other Usage) Usage {
 		}
 	}
 	return sum
+}
+
+// Format returns an amount with its unit.
+func (u Unit) Format(amount float64) string {
+	number := strconv.FormatFloat(math.Round(amount*1e4)/1e4, 'f', -1, 64)
+	switch {
+	case u == CostUSD && amount >= 0.1:
+		return fmt.Sprintf("$%.2f", amount)
+	case u == CostUSD:
+		return "$" + number
+	case amount == 1:
+		return "1 " + strings.TrimSuffix(u.noun(), "s")
+	}
+	return number + " " + u.noun()
+}
+
+func (u Unit) noun() string { return strings.NewReplacer("ai_", "AI ", "_", " ").Replace(string(u)) }
+
+// String lists the known amounts.
+func (u Usage) String() string {
+	var parts []string
+	for _, unit := range Units() {
+		if amount, known := u[unit]; known {
+			parts = append(parts, unit.Format(amount))
+		}
+	}
+	return strings.Join(parts, ", ")
 }

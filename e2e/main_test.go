@@ -1,0 +1,32 @@
+package e2e
+
+import (
+	"os"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"bridle/internal/cli"
+	"bridle/internal/proc"
+	"bridle/internal/testenv"
+)
+
+// machine has this test binary on its PATH as bridle, and no coding agent.
+var machine *testenv.Machine
+
+type suite struct{ *testing.M }
+
+func (s suite) Run() int {
+	dir, err := os.MkdirTemp("", "e2e-bin-")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(dir)
+	machine = testenv.NewMachine(dir)
+	return s.M.Run()
+}
+
+func TestMain(m *testing.M) {
+	proc.Dispatch()
+	testscript.Main(suite{m}, map[string]func(){"bridle": func() { os.Exit(cli.Main()) }})
+}

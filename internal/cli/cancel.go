@@ -1,0 +1,31 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+func (a *app) newCancel() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "cancel",
+		Short: "Stop a run from another terminal; its work is kept",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			project, err := a.open(cmd)
+			if err != nil {
+				return err
+			}
+			scopes, err := project.Cancel(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return a.show(scopes, func() {
+				for _, scope := range scopes {
+					a.printf("stopped the run on %s; `bridle run` carries on from there\n", scope.Branch)
+				}
+				if len(scopes) == 0 {
+					a.printf("no run is at work\n")
+				}
+			})
+		},
+	}
+	settingsFlags(cmd, "branch")
+	return cmd
+}

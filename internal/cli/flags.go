@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"bridle/internal/agent"
+	"bridle/internal/config"
+)
+
+// settingAnnotation marks the flags that stand for a setting.
+const settingAnnotation = "setting"
+
+// settingsFlags adds the flags of the named settings, or of all. The name "check" adds --check.
+func settingsFlags(cmd *cobra.Command, names ...string) {
+	wanted := func(name string) bool { return len(names) == 0 || slices.Contains(names, name) }
+	for _, option := range config.Options() {
+		if option.Flag == "" || !wanted(option.Flag) {
+			continue
+		}
+		usage := option.Usage
+		if option.Default != "" && !option.Switch {
+			usage += " (default " + option.Default + ")"
+		}
+		if option.Switch {
+			cmd.Flags().Bool(option.Flag, false, usage)
+		} else {
+			cmd.Flags().String(option.Flag, "", usage)
+		}
+		if choices := flagChoices(option); choices != nil {
+			_ = cmd.RegisterFlagCompletionFunc(option.Flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+		}
+		_ = cmd.Flags().SetAnnotation(option.Flag, settingAnnotation, []string{option.Key}) // the flag exists
+	}
+	if wanted("check") {
+		cmd.Flags().StringArray("check", nil, "a `SHELL` command that must pass after every task; repeatable (default: detected)")
+	}
+}
+
+func flagChoices(option config.Option) []string {
+	if option.Flag == "agent" {
+		return agent.Names()
+	}
+	return option.Choices
+}
+
+func givenFlags(cmd *cobra.Command) config.Flags {
+	flags := config.Flags{Values: map[string]string{}}
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if flag.Annotations[settingAnnotation] != nil {
+			flags.Values[flag.Name] = flag.Value.String()
+		} else if list, ok := flag.Value.(pflag.SliceValue); ok && flag.Name == "check" {
+			flags.Checks = list.GetSlice()
+		}
+	})
+	return flags
+}
+
+// completeTask offers the ids of the list's tasks.
+func (a *app) completeTask(cmd *cobra.Command, _ []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	var ids []cobra.Completion
+	if project, err := a.openLast(cmd); err == nil {
+		if board, err := project.Board(); err == nil {
+			for _, entry := range board.Entries {
+				ids = append(ids, cobra.CompletionWithDesc(line(entry.ID), line(entry.Title)))
+			}
+		}
+	}
+	return ids, cobra.ShellCompDirectiveNoFileComp
+}

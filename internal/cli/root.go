@@ -1,0 +1,173 @@
+// Package cli is the command line. It translates and presents, and decides nothing.
+//
+// Results go to stdout and progress to stderr. Other people's text reaches neither with control characters in it.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"bridle/internal/engine"
+	"bridle/internal/fault"
+	"bridle/internal/hook"
+	"bridle/internal/proc"
+	"bridle/internal/text"
+)
+
+// An app is what every command shares.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	env            []string
+	dirs           []string
+	json           bool
+	// started is set once a command's own code runs. Any error before that is one of usage.
+	started bool
+	project *engine.Project
+}
+
+// Main runs the command in os.Args and returns its exit code.
+func Main() int {
+	proc.Dispatch()
+	args := os.Args[1:]
+	// Agents run this hook before every tool call, so it does not wait for the command tree.
+	if len(args) >= 2 && args[0] == "hook" && args[1] == "agent" {
+		return hook.Agent(args[2:], os.Stdin, os.Stdout, os.Stderr)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), interrupts()...)
+	defer stop()
+	// A second interrupt ends Bridle at once; supervisors then end the agents.
+	context.AfterFunc(ctx, stop)
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, env: os.Environ()}
+	return a.execute(ctx, args)
+}
+
+func interrupts() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) { // under nohup
+		return []os.Signal{os.Interrupt, syscall.SIGTERM}
+	}
+	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
+}
+
+func (a *app) execute(ctx context.Context, args []string) int {
+	root := a.newRoot()
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	if a.project != nil {
+		a.project.Close()
+	}
+	if err != nil && !a.started {
+		err = fault.Input("%w", err).Try("see `%s --help`", cmd.CommandPath())
+	}
+	return a.exit(err)
+}
+
+func (a *app) newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "bridle",
+		Short: "Run coding agents over a task list, and land only proven work",
+		Long: "Bridle gives each task of your list to a coding agent in a private workspace, runs the checks\n" +
+			"itself, and lands one commit a task. Start with `bridle demo`.\n\n" + exitCodes,
+		Version:       version(),
+		SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
+	}
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.PersistentFlags().StringArrayVarP(&a.dirs, "directory", "C", nil, "run as if started in `DIR`")
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Start", []*cobra.Command{a.newDemo(), a.newConfig()}},
+		{"Work", []*cobra.Command{a.newRun(), a.newTask()}},
+		{"Judge", []*cobra.Command{a.newPolicy()}},
+		{"Follow", []*cobra.Command{a.newStatus(), a.newLog(), a.newCancel(), a.newClean()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
+	root.AddCommand(a.newVersion())
+	return root
+}
+
+// parent returns a command that only holds others. A word that names none of them is an error.
+func parent(use, short string, children ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(children...)
+	return cmd
+}
+
+// dir returns the directory that the command acts in. Each -C is relative to the one before, as in git.
+func (a *app) dir() (string, error) {
+	dir, err := os.Getwd()
+	for _, next := range a.dirs {
+		if filepath.IsAbs(next) {
+			dir, err = next, nil
+		} else {
+			dir = filepath.Join(dir, next)
+		}
+	}
+	if info, statErr := os.Stat(dir); err != nil || statErr != nil || !info.IsDir() {
+		return "", fault.Input("%s is not a directory", dir).Try("give -C one that exists")
+	}
+	return dir, nil
+}
+
+// open opens the project with the settings that the command's flags give.
+func (a *app) open(cmd *cobra.Command) (*engine.Project, error) {
+	dir, err := a.dir()
+	if err != nil {
+		return nil, err
+	}
+	a.project, err = engine.Open(dir, givenFlags(cmd), a.env)
+	return a.project, err
+}
+
+// openLast is open for commands that look back at a run.
+func (a *app) openLast(cmd *cobra.Command) (*engine.Project, error) {
+	project, err := a.open(cmd)
+	if err != nil {
+		return nil, err
+	}
+	return project, project.FollowLastRun()
+}
+
+const exitCodes = `Exit codes: 0 done; 1 something failed, or a limit left work undone; 2 bad usage or input;
+3 all that is left is blocked or waiting; 4 refused; 130 interrupted.`
+
+// errSaid is a failure that the command's own output has already explained.
+var errSaid = errors.New("failed")
+
+// exit reports an error on one line, and returns its exit code.
+func (a *app) exit(err error) int {
+	if err == nil {
+		return 0
+	}
+	code := map[fault.Kind]int{fault.Failed: 1, fault.BadInput: 2, fault.Waiting: 3, fault.Refused: 4}[fault.KindOf(err)]
+	message := err.Error()
+	switch {
+	case errors.Is(err, context.Canceled):
+		code, message = 130, "interrupted; the work so far is kept, and the same command carries on"
+	case errors.Is(err, engine.ErrUnfinished), errors.Is(err, errSaid):
+		return code
+	case code == 1 && (errors.Is(err, syscall.ENOSPC) || strings.Contains(message, "No space left on device")):
+		code, message = 4, message+"; the disk is full: make room (`bridle clean` helps), and run the same command"
+	}
+	fmt.Fprintln(a.stderr, "bridle: "+text.Line(message, 2000))
+	return code
+}

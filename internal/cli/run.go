@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"bridle/internal/engine"
+	"bridle/internal/fault"
+	"bridle/internal/ledger"
+	"bridle/internal/pipeline"
+	"bridle/internal/text"
+)
+
+func (a *app) newRun() *cobra.Command {
+	var options engine.Options
+	var dryRun bool
+	var jobs int
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Work through the task list, and land one proven commit a task",
+		Long: "Gives each open task to an agent in a private workspace, runs the checks on a snapshot of its work,\n" +
+			"and lands one commit a task. Stop it at any moment; the same command carries on.\n\n" + exitCodes,
+		Example: "  bridle run\n  bridle run --tasks specs/003-loans/tasks.md --agent copilot --check 'npm test'\n  bridle run --dry-run",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if jobs < 1 {
+				return fault.Input("-j: %d is not a number of agents", jobs).Try("use a whole number of at least 1")
+			}
+			project, err := a.open(cmd)
+			if err != nil {
+				return err
+			}
+			if dryRun {
+				return a.dryRun(project, options)
+			}
+			if jobs > 1 {
+				a.notef("warning: this version works on one task at a time, whatever -j says")
+			}
+			return a.follow(options.Preflight, func(report func(ledger.Event)) (*engine.Summary, error) {
+				return project.Run(cmd.Context(), options, report)
+			})
+		},
+	}
+	settingsFlags(cmd)
+	flags := cmd.Flags()
+	flags.StringArrayVar(&options.Tasks, "task", nil, "do only the task `ID`; repeatable")
+	flags.IntVarP(&jobs, "jobs", "j", 1, "run at most `N` agents at once")
+	flags.BoolVar(&options.Once, "once", false, "stop after one task")
+	flags.Bool("resume", false, "carry on from the last run, as every run does")
+	flags.BoolVar(&options.Reset, "reset", false, "forget attempts, failures and spend first; ticks and commits stay")
+	flags.BoolVar(&dryRun, "dry-run", false, "print what would be done, and write nothing")
+	flags.BoolVar(&options.Preflight, "preflight", false, "run setup and the checks on the base, and call no agent")
+	_ = cmd.RegisterFlagCompletionFunc("task", a.completeTask) // the flag exists
+	return cmd
+}
+
+// follow shows the progress of a run, and then its summary.
+func (a *app) follow(preflight bool, run func(report func(ledger.Event)) (*engine.Summary, error)) error {
+	progress := a.newProgress()
+	summary, err := run(progress.report)
+	progress.close()
+	switch {
+	case summary == nil || a.json:
+	case preflight && err == nil:
+		a.printf("Ready: setup and the checks run in a clean checkout. No agent was called.\n")
+	case !preflight:
+		summary.Stopped = "" // the error says it
+		a.printSummary(summary)
+	}
+	return err
+}
+
+func (a *app) dryRun(project *engine.Project, options engine.Options) error {
+	plan, err := project.Plan(options)
+	if err != nil {
+		return err
+	}
+	if a.json {
+		return writeJSON(a.stdout, plan, "")
+	}
+	a.table("", planFacts(plan))
+	a.printf("\nWould run %s, for at least %s:\n", text.Count(len(plan.Tasks), "task"), text.Count(plan.Prompts, "prompt"))
+	var rows [][]string
+	for _, t := range plan.Tasks {
+		if t.Check != "" {
+			t.Check = "task check: " + t.Check
+		}
+		rows = append(rows, []string{t.ID, string(t.Pipeline), line(t.Title), t.Check})
+	}
+	a.table("  ", rows)
+	a.printAttention("Would not run", plan.Left)
+	for _, note := range plan.Notes {
+		a.notef("%s", note)
+	}
+	for _, warning := range plan.Warnings {
+		a.notef("warning: %s", warning)
+	}
+	return nil
+}
+
+func planFacts(plan *engine.Plan) [][]string {
+	rows := [][]string{{"list", plan.List}, {"branch", plan.Branch}, {"sandbox", plan.Sandbox}}
+	for _, role := range pipeline.Roles() {
+		if agent := plan.Agents[role]; agent != "" {
+			rows = append(rows, []string{string(role), agent})
+		}
+	}
+	for _, step := range plan.Setup {
+		rows = append(rows, []string{"setup", step.Run})
+	}
+	for _, c := range plan.Checks {
+		description := c.Run
+		if c.Dir != "" {
+			description += " (in " + c.Dir + ")"
+		}
+		if plan.Detected {
+			description += " (detected)"
+		}
+		rows = append(rows, []string{"check", description})
+	}
+	var limits []string
+	for _, limit := range plan.Limits {
+		limits = append(limits, fmt.Sprintf("%s %s", strings.TrimPrefix(limit.Key, "limits."), limit.Value))
+	}
+	return append(rows, []string{"limits", cmp.Or(strings.Join(limits, ", "), "none")})
+}

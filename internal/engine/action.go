@@ -1,0 +1,175 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"syscall"
+	"time"
+
+	"bridle/internal/fault"
+	"bridle/internal/ledger"
+	"bridle/internal/pipeline"
+	"bridle/internal/proc"
+	"bridle/internal/task"
+	"bridle/internal/text"
+)
+
+// decide changes a task's record on a person's word. A run that is under way sees it before its next task.
+func (p *Project) decide(id string, change func(*Entry, *ledger.Record) error) (*Entry, error) {
+	if err := p.NeedRepo(); err != nil {
+		return nil, err
+	}
+	if proc.Getenv(p.Env, "BRIDLE_TICKET") != "" {
+		return nil, fault.Refuse("this is for a person to decide, not for an agent that Bridle launched").Try("report that you are blocked")
+	}
+	entry, err := p.Task(id)
+	if err != nil {
+		return nil, err
+	}
+	if entry.Status == task.Running {
+		return nil, fault.Refuse("task %s is running", entry.ID).Try("wait for it, or stop the run with `bridle cancel`")
+	}
+	record := entry.record
+	if record == nil {
+		record = &ledger.Record{Key: entry.Key, ID: entry.ID, Title: entry.Title}
+	}
+	if err := change(entry, record); err != nil {
+		return nil, err
+	}
+	store, err := p.durableLedger()
+	if err != nil {
+		return nil, err
+	}
+	if err := store.Save(p.book.Scope, record); err != nil {
+		return nil, err
+	}
+	return p.Task(id)
+}
+
+// Task returns one task as it stands.
+func (p *Project) Task(id string) (*Entry, error) {
+	board, err := p.Board()
+	if err != nil {
+		return nil, err
+	}
+	return board.Find(id)
+}
+
+// settledInList refuses a task whose status is the list's own word.
+func (p *Project) settledInList(entry *Entry) error {
+	byList := entry.Status == task.Done || entry.Status == task.Skipped && (entry.record == nil || !entry.record.Skipped) ||
+		entry.Status == task.Blocked && cause(entry.record) != pipeline.AgentBlocked
+	if !byList {
+		return nil
+	}
+	return fault.Refuse("%s:%d marks task %s as %s", p.book.List, entry.Line, entry.ID, entry.Status).Try("change that in the list to have it done again")
+}
+
+// Retry gives a task fresh attempts, from the work that was kept. The note, if any, goes to the agent.
+func (p *Project) Retry(id, note string) (*Entry, error) {
+	return p.decide(id, func(entry *Entry, record *ledger.Record) error {
+		if record.Started.IsZero() {
+			record.Skipped, record.State.Feedback = false, pipeline.State{}.Observe(pipeline.Retried{Note: note}, 1).Feedback
+			return p.settledInList(entry)
+		}
+		err := p.settledInList(entry)
+		record.Skipped, record.State = false, record.State.Observe(pipeline.Retried{Note: note}, p.Settings.Attempts)
+		return err
+	})
+}
+
+// Skip leaves a task out of runs, and lets its dependants go on.
+func (p *Project) Skip(id string) (*Entry, error) {
+	return p.decide(id, func(entry *Entry, record *ledger.Record) error {
+		if record.Skipped = true; entry.Status == task.Skipped {
+			return nil
+		}
+		return p.settledInList(entry)
+	})
+}
+
+// Accept lands a task's kept work on a person's word, in place of a reviewer's. The checks of
+// the run that made the work must still pass. If a run is under way, that run does the landing,
+// and the summary is nil.
+func (p *Project) Accept(ctx context.Context, id string, report func(ledger.Event)) (*Summary, error) {
+	entry, err := p.decide(id, func(entry *Entry, record *ledger.Record) error {
+		if err := p.settledInList(entry); err != nil {
+			return err
+		}
+		if record.Started.IsZero() {
+			return fault.Refuse("task %s has no work to accept", entry.ID).
+				Try("run it with `bridle run --task %s`, or tick it in the list yourself", text.ShellWord(entry.ID))
+		}
+		record.Skipped, record.State = false, record.State.Observe(pipeline.Accepted{}, p.Settings.Attempts)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	last, err := p.ledger.LastRun(p.book.Scope)
+	if err != nil {
+		return nil, err
+	}
+	if last.Live() {
+		report(ledger.Event{Time: time.Now(), Kind: ledger.Notice, Task: entry.ID, Message: "accepted; the run that is at work will land it"})
+		return nil, nil
+	}
+	if last != nil {
+		p.Settings = last.Settings
+	}
+	r, err := p.beginRunner(ctx, p.book, Options{Once: true}, report)
+	if err != nil {
+		return nil, err
+	}
+	r.selection = map[string]bool{entry.Key: true}
+	return r.end(r.landAccepted(ctx, id))
+}
+
+func (r *runner) landAccepted(ctx context.Context, id string) error {
+	if err := r.recover(); err != nil {
+		return err
+	}
+	board, err := r.board()
+	if err != nil {
+		return err
+	}
+	entry, err := board.Find(id)
+	if err != nil || !entry.open() {
+		return err
+	}
+	r.agentless = true
+	return r.drive(ctx, entry, board)
+}
+
+// Cancel interrupts the project's live runs, or those on the branch that the settings name,
+// and waits until they have saved their work and gone.
+func (p *Project) Cancel(ctx context.Context) ([]ledger.Scope, error) {
+	store, err := p.Ledger()
+	if err != nil {
+		return nil, err
+	}
+	runs, err := store.LastRuns()
+	cancelled := []ledger.Scope{}
+	for _, run := range runs {
+		if run.Live() && (p.Settings.Branch == "" || p.Settings.Branch == run.Branch) {
+			cancelled, err = append(cancelled, run.Scope), errors.Join(err, interrupt(ctx, run.Process))
+		}
+	}
+	return cancelled, err
+}
+
+func interrupt(ctx context.Context, process proc.Identity) error {
+	const patience = time.Minute
+	if err := process.Signal(syscall.SIGTERM); err != nil && process.Alive() {
+		return err
+	}
+	for start := time.Now(); process.Alive(); time.Sleep(20 * time.Millisecond) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if time.Since(start) > patience {
+			return process.Signal(syscall.SIGKILL)
+		}
+	}
+	return nil
+}

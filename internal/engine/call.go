@@ -1,0 +1,230 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"bridle/internal/agent"
+	"bridle/internal/config"
+	"bridle/internal/fault"
+	"bridle/internal/ledger"
+	"bridle/internal/link"
+	"bridle/internal/pipeline"
+	"bridle/internal/proc"
+	"bridle/internal/site"
+	"bridle/internal/task"
+)
+
+// maxReportSize bounds a report file.
+const maxReportSize = 1 << 20
+
+// An Assignment is one turn of one role.
+type Assignment struct {
+	Role pipeline.Role
+	// TaskID and Key name what the turn is for, and Dir is where the agent works.
+	TaskID, Key string
+	Attempt     int
+	Dir         string
+	// Prompt is asked once for each launch, since each has its own ticket and report file.
+	Prompt func(ticket, reportFile string) (string, error)
+	// Commands are the checks and setup, which the policy always allows, and Toolchains those that were detected.
+	Commands, Toolchains []string
+	// Resume, if set, is a session that was cut short.
+	Resume *ledger.Session
+	// Stop, if set, is asked by the agent's Stop hook. It returns why the agent has to go on, or "".
+	Stop func(ctx context.Context) string
+}
+
+// An Answer is how a turn ended.
+type Answer struct {
+	agent.Outcome
+	// Report is nil unless the agent gave one with this launch's ticket.
+	Report *pipeline.Report
+	// Resume is set if the turn was cut short in a session that can be carried on.
+	Resume *ledger.Session
+}
+
+// Call gives an agent one turn. It checks the limits before each launch, waits out rate limits,
+// and turns to the fallback agent when a quota runs out. An error ends the run and uses up no attempt;
+// the agent may have done some work all the same.
+func (s *Session) Call(ctx context.Context, a Assignment) (Answer, error) {
+	var waits patience
+	for {
+		choice := s.Settings.AgentFor(a.Role)
+		primary := choice.Name + choice.Command
+		if s.exhausted[primary] {
+			choice = s.Settings.Fallback
+		}
+		runner, err := s.resolveAgent(choice)
+		if err = cmp.Or(err, ctx.Err(), s.checkLimits()); err != nil {
+			return Answer{Resume: a.Resume}, err
+		}
+		answer, err := s.launch(ctx, runner, choice, a)
+		if err != nil {
+			return answer, err
+		}
+		a.Resume = answer.Resume
+		switch answer.Ending {
+		case agent.Cancelled:
+			return answer, cmp.Or(ctx.Err(), context.Canceled)
+		case agent.Unauthenticated, agent.Unusable:
+			return answer, fault.Refuse("%s cannot work: %s", agentName(runner), answer.Detail).Try("%s", cmp.Or(answer.Cure, "mend that, and run the same command"))
+		case agent.RateLimited, agent.Overloaded, agent.Quota:
+			wait, worthIt := waits.next(answer.Outcome, s.Settings.RateLimitWait)
+			switch canSwitch := s.Settings.Fallback.Chosen() && !s.exhausted[primary]; {
+			case canSwitch && (answer.Ending == agent.Quota || !worthIt):
+				s.exhausted[primary], waits = true, patience{}
+				s.warn("%s %s; going on with the fallback agent", agentName(runner), unavailable(answer.Outcome))
+			case !worthIt:
+				return answer, comeBack(agentName(runner), answer.Outcome)
+			default:
+				if err := s.wait(ctx, agentName(runner), answer.Outcome, wait); err != nil {
+					return answer, err
+				}
+			}
+		default:
+			if answer.Resume = nil; !answer.SessionLost {
+				return answer, nil
+			}
+			a.Resume = nil
+		}
+	}
+}
+
+func agentName(a agent.Agent) string {
+	if a.Name() == agent.Command("").Name() {
+		return "the agent command"
+	}
+	return a.Name()
+}
+
+func (s *Session) launch(ctx context.Context, runner agent.Agent, choice config.Agent, a Assignment) (answer Answer, err error) {
+	cell, err := s.Host.Enter(a.Dir, string(a.Role))
+	if err != nil {
+		return answer, err
+	}
+	defer func() { err = errors.Join(err, cell.Close()) }()
+	call := &ledger.Call{
+		Run: s.run.ID, Role: a.Role, Attempt: a.Attempt, Ticket: strings.ToLower(rand.Text()), Agent: runner.Name(),
+		Model: choice.Model, Started: time.Now(), Log: cell.Log, Usage: task.Usage{task.Prompts: 1},
+	}
+	reportFile := filepath.Join(cell.Scratch, "report.json")
+	request, err := s.request(cell, a, call, reportFile)
+	if err != nil {
+		return answer, err
+	}
+	// The prompt is counted before it is sent, so that a crash cannot hide it from the limits.
+	if err := s.store.SaveCall(s.run.Scope, a.Key, call); err != nil {
+		return answer, err
+	}
+	s.Emit(ledger.Event{Kind: ledger.Stage, Role: a.Role, Message: fmt.Sprintf("%s (%s)", a.Role, agentName(runner)), Log: cell.Log})
+	answer.Outcome, err = s.runAgent(ctx, runner, request, a, cell)
+	answer.Message = s.Host.Masker.Mask(answer.Message)
+	answer.Report = pipeline.ReadReport(call.Ticket, []byte(s.Host.Masker.Mask(readReport(reportFile))), answer.Message)
+	if answer.Session != "" && !a.Role.Judges() {
+		answer.Resume = &ledger.Session{Agent: runner.Name(), Role: a.Role, ID: answer.Session, Billed: answer.Total}
+	}
+	return answer, errors.Join(err, s.account(call, a, answer.Outcome))
+}
+
+func (s *Session) request(cell *site.Cell, a Assignment, call *ledger.Call, reportFile string) (agent.Request, error) {
+	prompt, err := a.Prompt(call.Ticket, reportFile)
+	if err != nil {
+		return agent.Request{}, err
+	}
+	if err := os.WriteFile(PromptFile(call), []byte(s.Host.Masker.Mask(prompt)), 0o600); err != nil {
+		return agent.Request{}, err
+	}
+	rules := s.Policy(a.Dir, a.Commands, a.Toolchains)
+	rules.Writable = []string{cell.Temp, cell.Scratch}
+	request := agent.Request{
+		Prompt: prompt, Dir: a.Dir, Model: call.Model, UserEnv: s.Env,
+		Env: proc.Setenv(cell.Env, "BRIDLE_TASK_ID="+a.TaskID, "BRIDLE_ROLE="+string(a.Role), "BRIDLE_ATTEMPT="+strconv.Itoa(a.Attempt),
+			"BRIDLE_TICKET="+call.Ticket, "BRIDLE_REPORT="+reportFile),
+		ReadOnly: a.Role.Judges(), NarrowTools: s.Settings.NarrowTools, Policy: &rules,
+		Scratch: cell.Scratch, Private: cell.Private, Self: self(),
+		Timeout: s.Settings.AgentTimeout, IdleTimeout: s.Settings.IdleTimeout, Confinement: cell.Confinement, Transcript: cell.Output,
+		OnEvent: func(event agent.Event) {
+			s.Emit(ledger.Event{Kind: ledger.Activity, Role: a.Role, Message: event.Text})
+		},
+	}
+	if a.Resume != nil && a.Resume.Agent == call.Agent && a.Resume.Role == a.Role {
+		request.Session, request.Billed = a.Resume.ID, a.Resume.Billed
+	}
+	return request, nil
+}
+
+// PromptFile returns the file that keeps a call's prompt.
+func PromptFile(call *ledger.Call) string { return strings.TrimSuffix(call.Log, ".log") + ".prompt.md" }
+
+// runAgent answers the agent's Stop hook for as long as it runs.
+func (s *Session) runAgent(ctx context.Context, runner agent.Agent, request agent.Request, a Assignment, cell *site.Cell) (agent.Outcome, error) {
+	if a.Stop == nil || runner.Name() == agent.Command("").Name() {
+		return runner.Run(ctx, request)
+	}
+	var busy atomic.Bool
+	whileRunning, ended := context.WithCancel(ctx)
+	defer ended()
+	request.StopSocket, request.Busy = filepath.Join(cell.Private, "socket"), busy.Load
+	server, err := link.Serve(request.StopSocket, func(asked link.Request) link.Reply {
+		ticket, reportFile := proc.Getenv(request.Env, "BRIDLE_TICKET"), proc.Getenv(request.Env, "BRIDLE_REPORT")
+		report := pipeline.ReadReport(ticket, []byte(readReport(reportFile)), asked.Message)
+		if report != nil && report.Verdict != pipeline.Pass || !busy.CompareAndSwap(false, true) {
+			return link.Reply{}
+		}
+		defer busy.Store(false)
+		reason := a.Stop(whileRunning)
+		return link.Reply{Block: reason != "", Reason: reason}
+	})
+	if err != nil {
+		return agent.Outcome{}, err
+	}
+	outcome, err := runner.Run(ctx, request)
+	ended()
+	return outcome, errors.Join(err, server.Close())
+}
+
+// readReport returns what a report file holds, if it is a regular file.
+func readReport(file string) string {
+	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	opened, err := os.Open(file)
+	if err != nil {
+		return ""
+	}
+	defer opened.Close()
+	data, _ := io.ReadAll(io.LimitReader(opened, maxReportSize)) // what cannot be read is no report
+	return string(data)
+}
+
+func (s *Session) account(call *ledger.Call, a Assignment, outcome agent.Outcome) error {
+	call.Ended, call.Ending, call.Usage, call.Billing = time.Now(), outcome.Ending, outcome.Usage, outcome.Billing
+	call.Session, call.Model = outcome.Session, cmp.Or(outcome.Model, call.Model)
+	s.spent = s.spent.Plus(outcome.Usage)
+	message := fmt.Sprintf("%s %s", a.Role, strings.ReplaceAll(string(outcome.Ending), "_", " "))
+	if outcome.Detail != "" {
+		message += ": " + outcome.Detail
+	}
+	s.Emit(ledger.Event{Kind: ledger.AgentFinished, Role: a.Role, Message: message, Detail: outcome.Message, Usage: outcome.Usage, Log: call.Log})
+	if outcome.HooksMissing {
+		s.warn("%s did not load Bridle's hooks, so the command policy was not applied; the sandbox and the proof still hold", call.Agent)
+	}
+	for _, unit := range task.Units() {
+		_, limited := s.Settings.Spend[unit]
+		if _, reported := outcome.Usage[unit]; limited && !reported && outcome.Ending == agent.Finished {
+			s.warn("limits.%s cannot hold: the agent (%s) does not report it; limits.prompts always can", unit, call.Agent)
+		}
+	}
+	return s.store.SaveCall(s.run.Scope, a.Key, call)
+}

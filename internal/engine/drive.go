@@ -1,0 +1,320 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"bridle/internal/check"
+	"bridle/internal/crash"
+	"bridle/internal/evidence"
+	"bridle/internal/fault"
+	"bridle/internal/land"
+	"bridle/internal/ledger"
+	"bridle/internal/pipeline"
+	"bridle/internal/prove"
+	"bridle/internal/task"
+	"bridle/internal/tasklist"
+	"bridle/internal/text"
+)
+
+// A job is one task on its way through its pipeline.
+type job struct {
+	*runner
+	task   task.Task
+	record *ledger.Record
+	check  *check.Check
+	// start is the board as it was when the task was picked.
+	start *Board
+	// counted is the last attempt that was counted against --max-iterations.
+	counted int
+}
+
+// drive carries out a task's steps until its pipeline stops. The record is saved after every
+// step, so an error or a crash loses at most the step in hand.
+func (r *runner) drive(ctx context.Context, entry *Entry, board *Board) (err error) {
+	j := &job{runner: r, task: entry.Task, record: entry.record, start: board}
+	if err := j.begin(); err != nil {
+		return err
+	}
+	defer func() {
+		j.record.Active = false
+		err = cmp.Or(err, r.save(j.record))
+		r.focus(nil)
+	}()
+	for j.record.State.Next().Action != pipeline.Stop {
+		seen, err := j.step(ctx)
+		if err != nil {
+			return err
+		}
+		if err := j.observe(seen); err != nil {
+			return err
+		}
+	}
+	return j.finish(ctx)
+}
+
+func (j *job) begin() (err error) {
+	j.check = j.taskCheck(&j.task, j.record, j.Root)
+	if j.record == nil || j.record.Started.IsZero() {
+		state := j.firstState(j.start, &j.task, j.check)
+		if j.record != nil {
+			state.Feedback = j.record.State.Feedback
+		}
+		j.record = &ledger.Record{Key: j.task.Key, Title: j.task.Title, Started: time.Now(), State: state}
+		if j.record.Base, err = j.Repo.Tip(j.book.Branch); err != nil {
+			return err
+		}
+		j.record.State.Work = j.record.Base.Tree
+	} else if j.Settings.Pipeline != "" && j.record.Reopened == 0 {
+		j.record.State = j.record.State.Switch(j.Settings.Pipeline)
+	}
+	j.record.ID, j.record.Active = j.task.ID, true
+	// A proof from an earlier run may have been made with other checks.
+	j.record.State = j.record.State.Observe(pipeline.Moved{}, j.Settings.Attempts)
+	j.focus(j.record)
+	if err := j.mayAttempt(); err != nil {
+		return err
+	}
+	j.Emit(ledger.Event{Kind: ledger.TaskStarted, Status: task.Running, Message: fmt.Sprintf("%s (%s)", text.Line(j.task.Title, 200), j.record.State.Pipeline)})
+	return j.save(j.record)
+}
+
+func (j *job) step(ctx context.Context) (pipeline.Observation, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	step := j.record.State.Next()
+	if !step.Role.Judges() {
+		if moved, err := j.followBranch(); moved != nil || err != nil {
+			return moved, err
+		}
+	}
+	switch {
+	case step.Action == pipeline.SeeRed:
+		return j.seeRed(ctx)
+	case step.Action == pipeline.Prove:
+		return j.prove(ctx)
+	case step.Action == pipeline.Land:
+		return j.land()
+	case j.agentless:
+		return nil, fault.New(fault.Failed, "the work no longer applies to %s", j.book.Branch).Try("have an agent resolve that with `bridle run`")
+	case step.Role.Judges():
+		return j.judge(ctx, step.Role)
+	}
+	return j.write(ctx, step.Role)
+}
+
+// observe moves the pipeline on, saves it, and says what a rejection was for.
+func (j *job) observe(seen pipeline.Observation) error {
+	before := j.record.State
+	j.record.State = before.Observe(seen, j.Settings.Attempts)
+	after := j.record.State
+	if after.Fallback != before.Fallback {
+		j.notice("%s, so the task goes from tdd to review", after.Fallback)
+	}
+	if len(after.Feedback) > 0 && (len(before.Feedback) == 0 || &after.Feedback[0] != &before.Feedback[0]) {
+		for _, problem := range after.Feedback {
+			j.Emit(ledger.Event{Kind: ledger.Rework, Message: problem.Summary, Detail: problem.Output})
+		}
+	}
+	j.focus(j.record)
+	err := j.save(j.record)
+	crash.Point(strings.ToLower(strings.TrimPrefix(fmt.Sprintf("%T", seen), "pipeline.")))
+	return err
+}
+
+// followBranch carries the work over to the branch's tip, if that has moved. It returns nil if it has not.
+func (j *job) followBranch() (pipeline.Observation, error) {
+	record := j.record
+	tip, err := j.Repo.Tip(j.book.Branch)
+	if err != nil || tip.ID == record.Base.ID {
+		return nil, err
+	}
+	hadWork := record.State.Work != record.Base.Tree
+	work, conflicts, err := j.Repo.Reapply(record.Base, record.State.Work, tip)
+	if err != nil {
+		return nil, err
+	}
+	if record.State.Red != nil {
+		red := *record.State.Red
+		if red.Tree, _, err = j.Repo.Reapply(record.Base, red.Tree, tip); err != nil {
+			return nil, err
+		}
+		// A file that has to be merged by hand cannot stay frozen.
+		red.Files = slices.DeleteFunc(slices.Clone(red.Files), func(file string) bool { return slices.Contains(conflicts, file) })
+		record.State.Red = &red
+	}
+	if record.Base, record.State.Work = tip, work; hadWork {
+		j.notice("%s has moved; the work is reapplied on %.8s", j.book.Branch, tip.ID)
+		err = j.keep(work)
+	}
+	return pipeline.Moved{Conflicts: conflicts}, err
+}
+
+// keep pins a piece of work under refs/bridle/. Earlier pieces keep their own refs.
+func (j *job) keep(work string) error {
+	record := j.record
+	kept, err := j.Repo.Draft(work, record.Base, fmt.Sprintf("Attempt %d at %s", record.State.Attempt, text.Line(record.ID+": "+record.Title, 60)))
+	if err != nil {
+		return err
+	}
+	record.Ref = fmt.Sprintf("%s%d-%.8s", refPrefix(j.book.Scope, record), record.State.Attempt, kept.ID)
+	return j.Repo.SetRef(record.Ref, kept.ID)
+}
+
+func refPrefix(scope ledger.Scope, record *ledger.Record) string {
+	return fmt.Sprintf("refs/bridle/%s-%.6s/", text.Slug(record.Key), text.Digest(scope.Branch, scope.List, record.Key))
+}
+
+// tick is what Bridle writes if the work lands.
+func (j *job) tick() land.Tick {
+	state := j.record.State
+	tick := land.Tick{Task: j.task}
+	if state.Ticks() {
+		tick.Mark = &tasklist.Mark{Done: true}
+		if state.Red != nil && !state.Accepted {
+			if file := j.testFile(); file != "" {
+				tick.Mark.Gates = &tasklist.Gates{TestFile: file}
+			}
+		}
+	}
+	if j.book.HasNotes() {
+		tick.Note = fmt.Sprintf("## %s: task %s, %s\n", j.record.Started.Format(time.DateOnly), text.Line(j.task.ID, 60), text.Line(j.task.Title, 120))
+		if said := text.Line(state.Said, 500); said != "" {
+			tick.Note += "\nThe agent's account: " + said + "\n"
+		}
+	}
+	return tick
+}
+
+func (j *job) testFile() string {
+	red := j.record.State.Red
+	candidates := []string{j.task.TestFile}
+	for _, test := range red.Tests {
+		if slices.Contains(red.Files, test.Suite) {
+			candidates = append(candidates, test.Suite)
+		}
+	}
+	for _, file := range red.Files {
+		if evidence.IsTest(file[strings.LastIndex(file, "/")+1:]) {
+			candidates = append(candidates, file)
+		}
+	}
+	return cmp.Or(append(candidates, red.Files...)...)
+}
+
+func (j *job) subject(work string) (prove.Subject, error) {
+	board, err := j.board()
+	if err != nil {
+		return prove.Subject{}, err
+	}
+	return prove.Subject{
+		Task: &j.task, Check: j.check, Base: j.record.Base, Work: work, Red: j.record.State.Red,
+		Last: board.isLast(j.task.Key), Promises: board.promises(),
+		Compose: func(work string) (bare, tree string, err error) {
+			if bare, _, err = j.book.Strip(j.record.Base, work); err == nil {
+				tree, _, err = j.book.Compose(bare, j.tick())
+			}
+			return bare, tree, err
+		},
+	}, nil
+}
+
+func (j *job) seeRed(ctx context.Context) (pipeline.Observation, error) {
+	subject, err := j.subject(j.record.State.Work)
+	if err != nil {
+		return nil, err
+	}
+	seen, tests, dropped, err := j.prover.SeeRed(ctx, subject)
+	if err != nil {
+		return nil, err
+	}
+	if j.record.State.Work = tests; len(dropped) > 0 {
+		j.notice("left out the test-writer's changes to %s, which are not tests", text.List(dropped, 5))
+		err = j.keep(tests)
+	}
+	if seen.Red != nil {
+		j.notice("saw red: %s", seen.Red)
+	}
+	return seen, err
+}
+
+func (j *job) prove(ctx context.Context) (pipeline.Observation, error) {
+	subject, err := j.subject(j.record.State.Work)
+	if err != nil {
+		return nil, err
+	}
+	proof, work, err := j.prover.Prove(ctx, subject)
+	if err != nil {
+		return nil, err
+	}
+	if work != j.record.State.Work {
+		j.record.State.Work = work
+		err = j.keep(work)
+	}
+	for _, remark := range proof.Remarks {
+		j.notice("%s", remark)
+	}
+	return pipeline.Proved{Proof: proof}, err
+}
+
+func (j *job) land() (pipeline.Observation, error) {
+	state := j.record.State
+	if !state.Ticks() && !state.Proof.Changed {
+		return pipeline.Halted{Cause: pipeline.NeedsPerson, Reason: "a person has to: " + state.Person}, nil
+	}
+	list, err := j.book.Read()
+	if err != nil {
+		return nil, err
+	}
+	if _, found := list.Find(j.task); !found {
+		return pipeline.Halted{Cause: pipeline.Stuck, Reason: "the task is no longer in the list; its work is kept at " + j.record.Ref}, nil
+	}
+	calls, err := j.store.Calls(j.book.Scope, j.record.Key)
+	if err != nil {
+		return nil, err
+	}
+	if j.record.Ref == "" {
+		j.record.Ref = refPrefix(j.book.Scope, j.record) + "landing"
+	}
+	calls = slices.DeleteFunc(calls, func(call *ledger.Call) bool { return call.Started.Before(j.record.Started) })
+	receipt := land.NewReceipt(j.book.List, j.record, calls)
+	receipt.Predicate.TaskCheck, receipt.Predicate.Sandbox = j.check, sandboxName(j.Host)
+	return j.lander.Land(land.Delivery{
+		Tick: j.tick(), Record: j.record, Receipt: receipt, Mask: j.Host.Masker.Mask,
+		Landing: ledger.Landing{Level: state.Level(), Summary: text.Line(state.Said, 240), Check: j.check, Promise: state.Proof.Promise},
+	})
+}
+
+// finish reports a task whose pipeline has stopped.
+func (j *job) finish(ctx context.Context) error {
+	record := j.record
+	if reopened(record) && cause(record) != pipeline.InTheWay {
+		if err := j.untick(ctx, j.task, record); err != nil {
+			return err
+		}
+	}
+	j.finished = append(j.finished, record)
+	j.reportHalt(record)
+	return nil
+}
+
+func (r *runner) reportHalt(record *ledger.Record) {
+	entry := &Entry{Task: task.Task{ID: record.ID, Status: task.Pending}, record: record}
+	if cause(record) == pipeline.Landed {
+		entry.Status = task.Done
+	}
+	entry.settle(false)
+	event := ledger.Event{
+		Kind: ledger.TaskFinished, Task: record.ID, Key: record.Key, Attempt: record.State.Attempt,
+		Status: entry.Status, Commit: entry.Commit, Level: entry.Level, Message: fmt.Sprintf("%s: %s", entry.Status, entry.Reason),
+	}
+	if entry.Status == task.Done {
+		event.Message = fmt.Sprintf("landed %.8s (%s)", entry.Commit, entry.Level)
+	}
+	r.Emit(event)
+}

@@ -1,0 +1,67 @@
+package engine
+
+import (
+	"io"
+
+	"bridle/internal/fault"
+	"bridle/internal/ledger"
+	"bridle/internal/task"
+)
+
+// A History is all that the ledger holds about one task.
+type History struct {
+	*Entry
+	Usage  task.Usage      `json:"usage,omitempty"`
+	Calls  []*ledger.Call  `json:"calls,omitempty"`
+	Events []*ledger.Event `json:"-"`
+}
+
+// History returns a task with its calls and events.
+func (p *Project) History(id string) (*History, error) {
+	entry, err := p.Task(id)
+	if err != nil {
+		return nil, err
+	}
+	h := &History{Entry: entry}
+	if h.Calls, err = p.ledger.Calls(p.book.Scope, entry.Key); err != nil {
+		return nil, err
+	}
+	h.Usage = ledger.Total(h.Calls)
+	h.Events, err = p.ledger.TaskEvents(p.book.Scope, entry.Key)
+	return h, err
+}
+
+// LastEvents returns the events of the newest run, and whether it is still at work.
+func (p *Project) LastEvents() (events []*ledger.Event, live bool, err error) {
+	book, err := p.Book()
+	if err != nil {
+		return nil, false, err
+	}
+	store, err := p.Ledger()
+	if err != nil {
+		return nil, false, err
+	}
+	run, err := store.LastRun(book.Scope)
+	if run == nil {
+		return nil, false, err
+	}
+	live = run.Live()
+	events, err = store.RunEvents(run.ID)
+	return events, live, err
+}
+
+// WriteDiff writes a task's change: its commit's, or else that of the work that was kept.
+func (p *Project) WriteDiff(w io.Writer, entry *Entry) error {
+	record := entry.record
+	switch {
+	case entry.Commit != "":
+		parent, err := p.Repo.Resolve(entry.Commit + "^")
+		if err != nil {
+			return err
+		}
+		return p.Repo.Patch(w, parent.Tree, record.Landing.Commit.Tree)
+	case record == nil || record.Started.IsZero():
+		return fault.Refuse("task %s has no work to show", entry.ID).Try("run it first")
+	}
+	return p.Repo.Patch(w, record.Base.Tree, record.State.Work)
+}

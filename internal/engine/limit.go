@@ -1,0 +1,119 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"bridle/internal/agent"
+	"bridle/internal/fault"
+	"bridle/internal/ledger"
+	"bridle/internal/task"
+)
+
+// errLimit marks a stop at one of the user's own limits.
+var errLimit = errors.New("stopped at a limit")
+
+// deadlineMemory is how long after an --until time a restart still means that same moment, and not tomorrow's.
+const deadlineMemory = 6 * time.Hour
+
+// deadline returns the moment that a time of day stands for, or zero for none.
+func deadline(until string, previous *ledger.Run, now time.Time) time.Time {
+	clock, err := time.Parse("15:04", until)
+	if err != nil {
+		return time.Time{}
+	}
+	if previous != nil && previous.Settings.Until == until && now.Before(previous.Deadline.Add(deadlineMemory)) {
+		return previous.Deadline
+	}
+	moment := time.Date(now.Year(), now.Month(), now.Day(), clock.Hour(), clock.Minute(), 0, 0, now.Location())
+	if now.Sub(moment) >= time.Minute {
+		moment = moment.AddDate(0, 0, 1)
+	}
+	return moment
+}
+
+// checkLimits is asked before every launch of an agent.
+func (s *Session) checkLimits() error {
+	if at := s.run.Deadline; !at.IsZero() && !time.Now().Before(at) {
+		return fault.New(fault.Failed, "%w: it is past %s", errLimit, s.Settings.Until).Try("run again with a later --until, or with none")
+	}
+	spent, err := s.store.Spend(s.run.Scope)
+	if err != nil {
+		return err
+	}
+	for _, unit := range task.Units() {
+		// Sums of prices are not exact in binary.
+		if limit, set := s.Settings.Spend[unit]; set && spent[unit] >= limit-1e-9 {
+			return fault.New(fault.Failed, "%w: %s used, and limits.%s is %g", errLimit, unit.Format(spent[unit]), unit, limit).
+				Try("raise it in bridle.yaml, or count from zero with `bridle run --reset`")
+		}
+	}
+	return nil
+}
+
+// A patience tracks one call's waits for a provider.
+type patience struct {
+	waited time.Duration
+	// backoff is the last wait that the provider gave no time for.
+	backoff time.Duration
+}
+
+// next returns how long to wait after an outcome, and false if waiting is of no use or would pass the cap.
+func (p *patience) next(outcome agent.Outcome, limit time.Duration) (time.Duration, bool) {
+	const firstBackoff, longestBackoff, shortest = 15 * time.Second, 10 * time.Minute, time.Second
+	wait := max(time.Until(outcome.RetryAt), shortest)
+	if outcome.RetryAt.IsZero() {
+		if outcome.Ending == agent.Quota {
+			return 0, false
+		}
+		p.backoff = min(max(2*p.backoff, firstBackoff), longestBackoff)
+		wait = p.backoff
+	}
+	if p.waited+wait > limit {
+		return 0, false
+	}
+	p.waited += wait
+	return wait, true
+}
+
+func (s *Session) wait(ctx context.Context, name string, outcome agent.Outcome, wait time.Duration) error {
+	until := time.Now().Add(wait)
+	if at := s.run.Deadline; !at.IsZero() && at.Before(until) {
+		until = at
+	}
+	s.Emit(ledger.Event{
+		Kind: ledger.Wait, Until: until, Detail: outcome.Detail,
+		Message: fmt.Sprintf("%s %s; trying again at %s", name, unavailable(outcome), until.Format(time.TimeOnly)),
+	})
+	// The wall clock goes on while a laptop sleeps, and timers do not.
+	for until = until.Round(0); time.Now().Before(until); {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(min(time.Until(until), 10*time.Second)):
+		}
+	}
+	return nil
+}
+
+func unavailable(outcome agent.Outcome) string {
+	switch outcome.Ending {
+	case agent.Quota:
+		return "has used up its quota"
+	case agent.Overloaded:
+		return "cannot reach its provider"
+	}
+	return "is rate limited"
+}
+
+func comeBack(name string, outcome agent.Outcome) error {
+	when := "later"
+	if !outcome.RetryAt.IsZero() {
+		when = "after " + outcome.RetryAt.Local().Format("2006-01-02 15:04 MST")
+	} else if outcome.Ending == agent.Quota {
+		when = "when the quota has been renewed"
+	}
+	return fault.New(fault.Waiting, "%s %s (%s)", name, unavailable(outcome), outcome.Detail).Try("run the same command %s; no attempt was used", when)
+}

@@ -1,0 +1,299 @@
+package engine
+
+import (
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"bridle/internal/agent"
+	"bridle/internal/check"
+	"bridle/internal/config"
+	"bridle/internal/evidence"
+	"bridle/internal/fault"
+	"bridle/internal/land"
+	"bridle/internal/ledger"
+	"bridle/internal/pipeline"
+	"bridle/internal/prove"
+	"bridle/internal/site"
+	"bridle/internal/task"
+	"bridle/internal/text"
+)
+
+// A Plan is what a run would do.
+type Plan struct {
+	ledger.Scope
+	// Total counts all the tasks of the list, and Tasks holds those that would run, in order.
+	Total int           `json:"total"`
+	Tasks []PlannedTask `json:"tasks"`
+	// Left holds the selected tasks that are not done and would not run.
+	Left   []*Entry                 `json:"left,omitempty"`
+	Agents map[pipeline.Role]string `json:"agents"`
+	Setup  []check.Setup            `json:"setup,omitempty"`
+	Checks []check.Check            `json:"checks"`
+	// Detected is set if the checks were read from the checkout's files.
+	Detected bool   `json:"detected,omitempty"`
+	Sandbox  string `json:"sandbox"`
+	// Limits holds the limits that are set, by their keys in bridle.yaml.
+	Limits []config.Value `json:"limits"`
+	// Prompts is the least number of prompts that the run would pay for.
+	Prompts  int      `json:"least_prompts"`
+	Notes    []string `json:"notes,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+
+	selection map[string]bool
+}
+
+// A PlannedTask is one task of a plan.
+type PlannedTask struct {
+	ID       string        `json:"id"`
+	Title    string        `json:"title"`
+	Pipeline pipeline.Name `json:"pipeline"`
+	Check    string        `json:"task_check,omitempty"`
+}
+
+// Plan works out what a run would do, and refuses where the run would. It writes nothing.
+func (p *Project) Plan(options Options) (*Plan, error) {
+	if err := p.NeedRepo(); err != nil {
+		return nil, err
+	}
+	board, err := p.Board()
+	if err != nil {
+		return nil, err
+	}
+	if len(board.Entries) == 0 {
+		return nil, fault.Input("%s holds no tasks", board.List).Try("add some, or name another list with --tasks")
+	}
+	board.lookAhead(options.Reset, p.Settings.Attempts)
+	plan := &Plan{Scope: board.Scope, Total: len(board.Entries), Tasks: []PlannedTask{}, Notes: slices.Clone(board.list.Notes)}
+	if err := board.checkDependencies(); err != nil {
+		return nil, err
+	}
+	if plan.selection, err = board.selectTasks(options.Tasks); err != nil {
+		return nil, err
+	}
+	p.planChecks(plan)
+	p.planTasks(plan, board, options)
+	for _, step := range []func(*Plan) error{p.planAgents, p.planEvidence, p.planRepository, p.planLimits} {
+		if err := step(plan); err != nil {
+			return nil, err
+		}
+	}
+	return plan, nil
+}
+
+// lookAhead shows each task as a new run would find it.
+func (b *Board) lookAhead(reset bool, attempts int) {
+	for i, entry := range b.Entries {
+		if entry.record == nil {
+			continue
+		}
+		ahead := &Entry{Task: b.list.Tasks[i]}
+		if record := *entry.record; !reset || record.Landing != nil {
+			record.State = record.State.Observe(pipeline.Resumed{}, attempts)
+			ahead.record = &record
+		}
+		ahead.settle(false)
+		b.Entries[i] = ahead
+	}
+}
+
+func (b *Board) selectTasks(ids []string) (map[string]bool, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	selection := map[string]bool{}
+	for _, id := range ids {
+		entry, err := b.Find(id)
+		if err != nil {
+			return nil, err
+		}
+		selection[entry.Key] = true
+	}
+	for _, entry := range b.Entries {
+		for _, id := range entry.DependsOn {
+			if !selection[entry.Key] || !entry.open() {
+				break
+			}
+			if needed, err := b.Find(id); err == nil && !needed.cleared() && !selection[needed.Key] {
+				return nil, fault.Refuse("task %s depends on %s, which is %s", entry.ID, needed.ID, needed.Status).
+					Try("add --task %s, or run `bridle task skip %[1]s`", text.ShellWord(needed.ID))
+			}
+		}
+	}
+	return selection, nil
+}
+
+func (p *Project) planChecks(plan *Plan) {
+	detected := p.detect()
+	if plan.Setup = p.Settings.Setup; len(plan.Setup) == 0 {
+		plan.Setup = detected.Setup
+	}
+	if plan.Checks = p.Settings.Checks; len(plan.Checks) == 0 {
+		plan.Checks, plan.Detected = append([]check.Check{}, detected.Checks...), true
+	}
+}
+
+func (p *Project) planTasks(plan *Plan, board *Board, options Options) {
+	selected := func(e *Entry) bool { return plan.selection == nil || plan.selection[e.Key] }
+	order := board.schedule(selected)
+	if options.Once {
+		order = order[:min(len(order), 1)]
+	}
+	for _, entry := range order {
+		own := p.taskCheck(&entry.Task, entry.record, p.Root)
+		planned := PlannedTask{ID: entry.ID, Title: entry.Title, Pipeline: p.firstState(board, &entry.Task, own).Pipeline}
+		if own != nil {
+			planned.Check = own.Run
+		}
+		plan.Tasks, plan.Prompts = append(plan.Tasks, planned), plan.Prompts+len(planned.Pipeline.Stages())
+	}
+	for _, entry := range board.Entries {
+		if selected(entry) && entry.needsAttention() {
+			plan.Left = append(plan.Left, entry)
+		}
+	}
+}
+
+// taskCheck returns a task's own check, or nil. A task that was reopened keeps the one that it landed with.
+func (p *Project) taskCheck(t *task.Task, record *ledger.Record, dir string) *check.Check {
+	if record != nil && record.Reopened > 0 && record.Landing != nil {
+		return record.Landing.Check
+	}
+	return prove.TaskCheck(t, p.Settings.TaskCheck, dir, p.Env)
+}
+
+// firstState chooses a task's pipeline. A bug cannot fall back from tdd, since it needs its regression test.
+func (p *Project) firstState(board *Board, t *task.Task, own *check.Check) pipeline.State {
+	if p.Settings.Pipeline != "" {
+		return pipeline.Start(p.Settings.Pipeline, true)
+	}
+	return pipeline.Start(pipeline.Choose(t, board.list.TestFirst, own != nil), t.Bug)
+}
+
+func (p *Project) planAgents(plan *Plan) error {
+	plan.Agents = map[pipeline.Role]string{}
+	for _, role := range pipeline.Roles() {
+		choice := p.Settings.AgentFor(role)
+		found, err := p.resolveAgent(choice)
+		used := role != pipeline.TestWriter || slices.ContainsFunc(plan.Tasks, func(t PlannedTask) bool { return t.Pipeline == pipeline.TDD })
+		switch {
+		case err != nil && (used && len(plan.Tasks) > 0 || fault.KindOf(err) == fault.BadInput):
+			return err
+		case err != nil || !used:
+			continue
+		case choice.Command != "":
+			plan.Agents[role] = choice.Command
+		case choice.Model != "":
+			plan.Agents[role] = found.Name() + ", model " + choice.Model
+		default:
+			plan.Agents[role] = found.Name()
+		}
+		if note := pickedNote(found.Name(), p.Env); !choice.Chosen() && !slices.Contains(plan.Notes, note) {
+			plan.Notes = append(plan.Notes, note)
+		}
+		if _, err := p.instructions(role); err != nil {
+			return err
+		}
+	}
+	if p.Settings.Fallback.Chosen() {
+		_, err := p.resolveAgent(p.Settings.Fallback)
+		return err
+	}
+	return nil
+}
+
+func pickedNote(name string, env []string) string {
+	if installed := agent.Installed(env); len(installed) > 1 {
+		return fmt.Sprintf("using %s, the first of the installed agents (%s); choose with --agent", name, text.List(installed, 10))
+	}
+	return "using " + name + ", the agent that is installed"
+}
+
+// planEvidence refuses a task that nothing could show to be done.
+func (p *Project) planEvidence(plan *Plan) error {
+	gates := slices.ContainsFunc(plan.Checks, func(c check.Check) bool { return c.Severity != check.Warning })
+	for _, t := range plan.Tasks {
+		if !gates && t.Check == "" && t.Pipeline == pipeline.Solo {
+			return fault.Refuse("nothing could prove task %s: no check was given or detected, and the %s pipeline has no reviewer", t.ID, t.Pipeline).
+				Try("add --check or --task-check, or use --pipeline review")
+		}
+	}
+	if !gates && slices.ContainsFunc(plan.Tasks, func(t PlannedTask) bool { return t.Check == "" }) {
+		plan.Warnings = append(plan.Warnings, "no check was given or detected, so a reviewer is the only evidence until the project has one")
+	}
+	return nil
+}
+
+func (p *Project) planRepository(plan *Plan) error {
+	if plan.Branch == "" {
+		return fault.Refuse("HEAD is detached, so there is no branch to land on").Try("switch to one, or name one with --branch")
+	}
+	if _, err := p.Repo.Version(); err != nil {
+		return err
+	}
+	if err := p.Repo.CheckIdentity(); err != nil {
+		return err
+	}
+	host, warning, err := site.NewHost(p.Root, p.Settings, p.Env)
+	if err != nil {
+		return err
+	}
+	if plan.Sandbox = sandboxName(host); warning != "" {
+		plan.Warnings = append(plan.Warnings, warning)
+	}
+	return p.noteUncommitted(plan)
+}
+
+func sandboxName(host *site.Host) string {
+	if host.Sandbox == "" {
+		return "none"
+	}
+	return string(host.Sandbox)
+}
+
+func (p *Project) noteUncommitted(plan *Plan) error {
+	changed, err := p.Repo.Uncommitted()
+	if err != nil {
+		return err
+	}
+	untracked, err := p.Repo.Untracked()
+	unseen := slices.DeleteFunc(append(changed, untracked...), func(file string) bool {
+		beside := path.Dir(file) == path.Dir(plan.List) && path.Ext(file) == ".md"
+		return file == plan.List || file == config.FileName || file == land.NotesFile || beside || evidence.Matches(p.Settings.Carry, file)
+	})
+	if len(unseen) > 0 && len(plan.Tasks) > 0 {
+		plan.Notes = append(plan.Notes, "agents start from the last commit, and do not see your uncommitted work in "+text.List(unseen, 3))
+	}
+	return err
+}
+
+func (p *Project) planLimits(plan *Plan) error {
+	for _, value := range p.Settings.Values {
+		if value.Value != "" && strings.HasPrefix(value.Key, "limits.") {
+			plan.Limits = append(plan.Limits, value)
+		}
+	}
+	if limit, set := p.Settings.Spend[task.Prompts]; set && float64(plan.Prompts) > limit {
+		plan.Notes = append(plan.Notes, fmt.Sprintf("the list needs at least %d prompts, and limits.prompts is %g", plan.Prompts, limit))
+	}
+	return nil
+}
+
+// instructions returns the user's own prompt for a role, or "".
+func (p *Project) instructions(role pipeline.Role) (string, error) {
+	file := p.Settings.Roles[role].Prompt
+	if file == "" {
+		return "", nil
+	}
+	if !filepath.IsAbs(file) {
+		file = filepath.Join(p.Root, file)
+	}
+	content, err := os.ReadFile(file)
+	if err != nil {
+		return "", fault.Input("roles.%s.prompt: %w", role, err).Try("create the file, or mend the path in bridle.yaml")
+	}
+	return string(content), nil
+}

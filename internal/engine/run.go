@@ -1,0 +1,283 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"bridle/internal/config"
+	"bridle/internal/fault"
+	"bridle/internal/land"
+	"bridle/internal/ledger"
+	"bridle/internal/pipeline"
+	"bridle/internal/prove"
+	"bridle/internal/site"
+	"bridle/internal/task"
+)
+
+// sameFailureLimit is how many tasks in a row may fail in one way before the run stops.
+const sameFailureLimit = 3
+
+// Options say which part of a list a run is to do.
+type Options struct {
+	// Tasks holds ids. With none, the whole list is selected.
+	Tasks []string
+	// Once stops after one task.
+	Once bool
+	// Reset forgets attempts, failures and spend first.
+	Reset bool
+	// Preflight runs setup and the baseline, and calls no agent.
+	Preflight bool
+}
+
+// A runner takes one list to one branch.
+type runner struct {
+	*Session
+	Options
+	book   *land.Book
+	lander *land.Lander
+	prover *prove.Prover
+	work   *site.Site
+
+	// records mirrors the ledger, as of revision.
+	records  map[string]*ledger.Record
+	revision int64
+	// selection holds the keys of the selected tasks; nil is all.
+	selection map[string]bool
+	// agentless is set where only accepted work is to be landed.
+	agentless bool
+	// attempts counts those that this invocation has begun.
+	attempts int
+	// finished lists the tasks that came to a halt in this run, in order.
+	finished []*ledger.Record
+	// recovered lists those whose landing an earlier run began.
+	recovered []*ledger.Record
+}
+
+// Run works through the project's task list. The summary is nil if the run could not start. The
+// error is nil only if everything selected is done; its kind says what is left.
+func (p *Project) Run(ctx context.Context, options Options, report func(ledger.Event)) (*Summary, error) {
+	if err := p.NeedRepo(); err != nil {
+		return nil, err
+	}
+	book, err := p.Book()
+	if err != nil {
+		return nil, err
+	}
+	// Bad input must change nothing, but a landing that was cut off has to be finished before the list is read.
+	if interrupted, err := p.hasIntent(book.Scope); err != nil {
+		return nil, err
+	} else if !interrupted {
+		if _, err := p.Plan(options); err != nil {
+			return nil, err
+		}
+	}
+	r, err := p.beginRunner(ctx, book, options, report)
+	if err != nil {
+		return nil, err
+	}
+	return r.end(r.runAll(ctx))
+}
+
+func (p *Project) beginRunner(ctx context.Context, book *land.Book, options Options, report func(ledger.Event)) (*runner, error) {
+	home, err := config.Home(p.Env)
+	if err != nil {
+		return nil, err
+	}
+	session, err := p.Begin(ctx, book.Scope, report)
+	if err != nil {
+		return nil, err
+	}
+	session.Host.ReadOnly = append(session.Host.ReadOnly, site.Pools(home, p.Repo))
+	pool := site.Pool(home, p.Repo, book.Branch)
+	return &runner{
+		Session: session, Options: options, book: book, lander: &land.Lander{Book: book, Ledger: session.store},
+		prover: prove.New(session.Host, p.Repo, session.store, filepath.Join(pool, "proof")),
+		work:   session.Host.Site(p.Repo, filepath.Join(pool, "work")),
+	}, nil
+}
+
+func (r *runner) runAll(ctx context.Context) error {
+	if err := r.recover(); err != nil {
+		return err
+	}
+	plan, err := r.Plan(r.Options)
+	if err != nil {
+		return err
+	}
+	r.selection = plan.selection
+	if err := r.announce(plan); err != nil {
+		return err
+	}
+	if r.Preflight {
+		return r.preflight(ctx)
+	}
+	if err := r.resume(); err != nil {
+		return err
+	}
+	for {
+		stopped := r.runReady(ctx)
+		if stopped != nil && !errors.Is(stopped, errLimit) {
+			return stopped
+		}
+		again, err := r.sweep(ctx)
+		if stopped != nil || err != nil || !again || r.Once && len(r.finished) > 0 {
+			return cmp.Or(err, stopped)
+		}
+	}
+}
+
+// runReady takes tasks one after another until none is ready.
+func (r *runner) runReady(ctx context.Context) error {
+	for !r.Once || len(r.finished) == 0 {
+		board, err := r.board()
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		order := board.schedule(r.selected)
+		if len(order) == 0 {
+			return nil
+		}
+		if err := r.drive(ctx, order[0], board); err != nil {
+			return err
+		}
+		if len(order) > 1 {
+			if err := r.sameFailure(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *runner) selected(entry *Entry) bool { return r.selection == nil || r.selection[entry.Key] }
+
+// board reads the list afresh, and the records too if another command has changed them.
+func (r *runner) board() (*Board, error) {
+	list, err := r.book.Read()
+	if err != nil {
+		return nil, err
+	}
+	err = r.refresh()
+	return newBoard(r.book.Scope, list, r.records, true), err
+}
+
+func (r *runner) refresh() error {
+	revision, err := r.store.Revision()
+	if err != nil || r.records != nil && revision == r.revision {
+		return err
+	}
+	r.revision = revision
+	r.records, err = r.store.Records(r.book.Scope)
+	return err
+}
+
+func (r *runner) save(record *ledger.Record) error {
+	r.records[record.Key] = record
+	return cmp.Or(r.store.Save(r.book.Scope, record), r.troubled())
+}
+
+func (r *runner) sameFailure() error {
+	if len(r.finished) < sameFailureLimit {
+		return nil
+	}
+	way := func(record *ledger.Record) string {
+		switch cause(record) {
+		case pipeline.OutOfAttempts:
+			return record.State.Rejected.Failure
+		case pipeline.Stuck:
+			return cmp.Or(record.State.Rejected.Failure, record.State.Halt.Reason)
+		}
+		return ""
+	}
+	last := r.finished[len(r.finished)-sameFailureLimit:]
+	if way(last[0]) == "" || slices.ContainsFunc(last, func(record *ledger.Record) bool { return way(record) != way(last[0]) }) {
+		return nil
+	}
+	return fault.New(fault.Failed, "%d tasks in a row failed the same way (%s)", sameFailureLimit, last[0].State.Halt.Reason).
+		Try("look for a common cause with `bridle log %s`, then run again", last[0].ID)
+}
+
+// announce says what the run is about to do, and makes the branch if it is new.
+func (r *runner) announce(plan *Plan) error {
+	r.Emit(ledger.Event{Kind: ledger.RunStarted, Message: fmt.Sprintf("%s on %s: %d of %d tasks to do", r.book.List, r.book.Branch, len(plan.Tasks), plan.Total)})
+	for _, note := range plan.Notes {
+		r.notice("%s", note)
+	}
+	for _, warning := range plan.Warnings {
+		r.warn("%s", warning)
+	}
+	return r.ensureBranch()
+}
+
+func (r *runner) ensureBranch() error {
+	tip, err := r.Repo.Tip(r.book.Branch)
+	if err != nil || tip.ID != "" || !r.book.Elsewhere {
+		return err
+	}
+	head, err := r.Repo.Resolve("HEAD")
+	if err != nil || head.ID == "" {
+		return err
+	}
+	r.notice("made branch %s from HEAD", r.book.Branch)
+	return r.Repo.Advance(r.book.Branch, tip, head, false)
+}
+
+func (r *runner) preflight(ctx context.Context) error {
+	board, err := r.board()
+	if err != nil {
+		return err
+	}
+	tip, err := r.Repo.Tip(r.book.Branch)
+	if err != nil {
+		return err
+	}
+	if _, err := r.work.Load(ctx, tip.Tree, tip); err != nil {
+		return err
+	}
+	if order := board.schedule(r.selected); len(order) > 0 {
+		return r.prover.Baseline(ctx, tip, order[0].ID, r.taskCheck(&order[0].Task, order[0].record, r.work.Dir))
+	}
+	return r.prover.Baseline(ctx, tip, "", nil)
+}
+
+// end closes the run, and works out what is left.
+func (r *runner) end(stopped error) (*Summary, error) {
+	r.focus(nil)
+	board, err := r.board()
+	if err != nil {
+		return nil, errors.Join(cmp.Or(stopped, err), r.End(cmp.Or(stopped, err)))
+	}
+	board.schedule(r.selected)
+	summary := r.summarize(board)
+	result := stopped
+	if stopped == nil && !r.Preflight {
+		result = r.whatIsLeft(board)
+	}
+	r.Emit(ledger.Event{Kind: ledger.RunFinished, Message: summary.Headline(), Usage: r.spent})
+	err = r.End(stopped)
+	summary.Stopped = r.run.Stopped
+	return summary, cmp.Or(result, err)
+}
+
+// ErrUnfinished is the cause of a run's error where its summary says it all.
+var ErrUnfinished = errors.New("not every task is done")
+
+func (r *runner) whatIsLeft(board *Board) error {
+	var left error
+	for _, entry := range board.Entries {
+		if !r.selected(entry) || r.Once && len(r.finished) > 0 && r.finished[0].Key != entry.Key {
+			continue
+		}
+		switch {
+		case entry.Status == task.Failed, entry.open() && !entry.Held:
+			return fault.New(fault.Failed, "%w", ErrUnfinished)
+		case entry.Status != task.Done && entry.Status != task.Skipped:
+			left = fault.New(fault.Waiting, "%w", ErrUnfinished)
+		}
+	}
+	return left
+}

@@ -1,0 +1,195 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"time"
+
+	"bridle/internal/agent"
+	"bridle/internal/config"
+	"bridle/internal/fault"
+	"bridle/internal/ledger"
+	"bridle/internal/proc"
+	"bridle/internal/site"
+	"bridle/internal/task"
+	"bridle/internal/text"
+)
+
+// A Session is one run's hold on a scope: its lock, its row in the ledger, and the means
+// to launch agents under the supervisor, the sandbox and the limits.
+type Session struct {
+	*Project
+	Host *site.Host
+
+	store  *ledger.Ledger
+	run    *ledger.Run
+	lock   *ledger.Lock
+	logs   string
+	report func(ledger.Event)
+
+	// spent is what this run has used.
+	spent task.Usage
+	// exhausted holds the agents whose quota has run out, and warned what has been said once.
+	exhausted map[string]bool
+	warned    map[string]bool
+
+	mu sync.Mutex
+	// subject is copied into events: the task in hand, if any.
+	subject ledger.Event
+	// trouble is the first error from storing an event.
+	trouble error
+}
+
+// Begin takes the lock on a scope's branch, and makes sure that the processes of any earlier
+// run there are gone. Outside a repository the branch is just a name to lock. Progress goes to report.
+func (p *Project) Begin(ctx context.Context, scope ledger.Scope, report func(ledger.Event)) (*Session, error) {
+	host, warning, err := site.NewHost(p.Root, p.Settings, p.Env)
+	if err != nil {
+		return nil, err
+	}
+	s := &Session{Project: p, Host: host, report: report, exhausted: map[string]bool{}, warned: map[string]bool{}}
+	if err := s.hold(ctx, scope); err != nil {
+		return nil, err
+	}
+	if err := s.start(ctx, scope); err != nil {
+		s.lock.Release()
+		return nil, err
+	}
+	if warning != "" {
+		s.warn("%s", warning)
+	}
+	return s, nil
+}
+
+func (s *Session) hold(ctx context.Context, scope ledger.Scope) (err error) {
+	if s.store, err = s.durableLedger(); err != nil {
+		return err
+	}
+	dir, err := s.StateDir()
+	if err != nil {
+		return err
+	}
+	s.lock, err = ledger.Hold(ctx, dir, scope.Branch)
+	if !errors.Is(err, ledger.ErrBusy) {
+		return err
+	}
+	holder := ""
+	if run, _ := s.store.LastRun(ledger.Scope{Branch: scope.Branch}); run.Live() {
+		holder = fmt.Sprintf(" (pid %d, since %s)", run.Process.PID, run.Started.Local().Format(time.TimeOnly))
+	}
+	return fault.Refuse("%w %s%s", err, scope.Branch, holder).Try("wait for it, stop it with `bridle cancel`, or land elsewhere with --branch")
+}
+
+func (s *Session) start(ctx context.Context, scope ledger.Scope) error {
+	if err := proc.Reap(ctx, s.lock.Records); err != nil {
+		return err
+	}
+	previous, err := s.store.LastRun(scope)
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	s.run = &ledger.Run{Scope: scope, Process: proc.Self(), Started: now, Settings: s.Settings, Deadline: deadline(s.Settings.Until, previous, now)}
+	if err := s.store.StartRun(s.run); err != nil {
+		return err
+	}
+	dir, err := s.StateDir()
+	if err != nil {
+		return err
+	}
+	s.logs = filepath.Join(dir, "logs", "run-"+strconv.FormatInt(s.run.ID, 10))
+	s.Host.Records, s.Host.Logs, s.Host.Report = s.lock.Records, s.logs, s.Emit
+	if s.Repo != nil {
+		s.Repo.Guard(s.lock.Guard)
+		s.Host.ReadOnly = []string{s.Root, s.Repo.CommonDir}
+	}
+	return s.Host.Open(filepath.Join(filepath.Dir(s.lock.Records), "temp"))
+}
+
+// End records why the run stopped, if it stopped early, and gives up the lock.
+func (s *Session) End(stopped error) error {
+	defer s.lock.Release()
+	s.Host.Close()
+	if s.run.Ended = time.Now(); errors.Is(stopped, context.Canceled) {
+		s.run.Stopped = "interrupted"
+	} else if stopped != nil {
+		s.run.Stopped = s.Host.Masker.Mask(text.Line(stopped.Error(), 1000))
+	}
+	return s.store.SaveRun(s.run)
+}
+
+// Emit stores an event and reports it, with secrets masked and as plain text.
+func (s *Session) Emit(event ledger.Event) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if event.Task == "" {
+		event.Task, event.Key, event.Attempt = s.subject.Task, s.subject.Key, s.subject.Attempt
+	}
+	event.Time = time.Now()
+	event.Message = text.Line(s.Host.Masker.Mask(event.Message), 1000)
+	event.Detail = text.Clip(text.Plain(s.Host.Masker.Mask(event.Detail)), 16<<10)
+	if event.Kind != ledger.Activity && s.trouble == nil {
+		s.trouble = s.store.AddEvent(s.run, event)
+	}
+	s.report(event)
+}
+
+// focus makes later events and logs those of a task's attempt. A nil record ends that.
+func (s *Session) focus(record *ledger.Record) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.subject, s.Host.Logs = ledger.Event{}, s.logs
+	if record != nil {
+		s.subject = ledger.Event{Task: record.ID, Key: record.Key, Attempt: record.State.Attempt}
+		s.Host.Logs = filepath.Join(s.logs, text.Slug(record.ID)+"-attempt-"+strconv.Itoa(record.State.Attempt))
+	}
+}
+
+func (s *Session) troubled() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.trouble
+}
+
+func (s *Session) notice(format string, args ...any) {
+	s.Emit(ledger.Event{Kind: ledger.Notice, Message: fmt.Sprintf(format, args...)})
+}
+
+// warn says a thing once in a run.
+func (s *Session) warn(format string, args ...any) {
+	if message := fmt.Sprintf(format, args...); !s.warned[message] {
+		s.warned[message] = true
+		s.Emit(ledger.Event{Kind: ledger.Warning, Message: message})
+	}
+}
+
+// resolveAgent returns the agent of a choice. With none chosen, it is the first that is installed.
+func (p *Project) resolveAgent(choice config.Agent) (agent.Agent, error) {
+	if choice.Command != "" {
+		return agent.Command(choice.Command), nil
+	}
+	if choice.Name == "" {
+		installed := agent.Installed(p.Env)
+		if len(installed) == 0 {
+			return nil, fault.Refuse("no agent is installed (looked on PATH for %s)", text.List(agent.Names(), 10)).
+				Try("install one (`bridle doctor` says how), or give a command with --agent-cmd")
+		}
+		choice.Name = installed[0]
+	}
+	found, err := agent.Lookup(choice.Name, p.Env)
+	if err != nil {
+		return nil, err
+	}
+	return found, agent.CheckSettings(choice.Name, p.Env)
+}
+
+// self returns this program's path, for agents' hooks to call.
+func self() string {
+	path, _ := os.Executable() // without it, no hooks are injected
+	return path
+}

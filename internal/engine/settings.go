@@ -1,0 +1,80 @@
+package engine
+
+import (
+	"os"
+	"slices"
+
+	"bridle/internal/agent"
+	"bridle/internal/check"
+	"bridle/internal/config"
+	"bridle/internal/policy"
+	"bridle/internal/proc"
+	"bridle/internal/text"
+)
+
+// Values returns every setting with its source, including those that Bridle finds by itself.
+func (p *Project) Values() []config.Value {
+	values := slices.Clone(p.Settings.Values)
+	found := map[string]string{}
+	if book, err := p.Book(); err == nil {
+		found["tasks"], found["branch"] = book.List, book.Branch
+	}
+	if installed := agent.Installed(p.Env); len(installed) > 0 && !p.Settings.Agent.Chosen() {
+		found["agent.name"] = installed[0]
+	}
+	for i, value := range values {
+		if value.Value == "" && found[value.Key] != "" {
+			values[i].Value, values[i].Source = found[value.Key], "detected"
+		}
+	}
+	detected := p.detect()
+	for _, step := range detected.Setup {
+		if len(p.Settings.Setup) == 0 {
+			values = append(values, config.Value{Key: "setup", Value: step.Run, Source: "detected"})
+		}
+	}
+	for _, c := range detected.Checks {
+		if len(p.Settings.Checks) == 0 {
+			values = append(values, config.Value{Key: "checks", Value: c.Run, Source: "detected"})
+		}
+	}
+	return values
+}
+
+// detect reads the project's commands from the user's checkout. A run reads them from each commit.
+func (p *Project) detect() check.Detected { return check.Detect(os.DirFS(p.Root), p.Env) }
+
+// Policy returns the command policy for an agent that works in dir.
+func (p *Project) Policy(dir string, commands, toolchains []string) policy.Policy {
+	rules := p.Settings.Policy
+	rules.Workspace, rules.Home, rules.Checks, rules.Toolchains = dir, proc.Getenv(p.Env, "HOME"), commands, toolchains
+	return rules
+}
+
+// Allows applies the policy to a command line, as if the user's checkout were the workspace.
+func (p *Project) Allows(commandLine string) policy.Decision {
+	commands := slices.DeleteFunc([]string{p.Settings.TaskCheck}, func(c string) bool { return c == "" })
+	for _, value := range p.Values() {
+		if value.Key == "checks" || value.Key == "setup" {
+			commands = append(commands, value.Value)
+		}
+	}
+	return p.Policy(p.Root, commands, p.detect().Toolchains).Check(commandLine, p.Dir)
+}
+
+// RunCommand returns the command that carries on with the project's list and branch.
+func (p *Project) RunCommand() string {
+	command := "bridle run"
+	_, named := p.flags.Values["tasks"]
+	if found, _ := p.findList(); named || found != p.book.List {
+		file := p.book.List
+		if p.Dir != p.Root {
+			file = p.book.File()
+		}
+		command += " --tasks " + text.ShellWord(file)
+	}
+	if p.book.Elsewhere {
+		command += " --branch " + text.ShellWord(p.book.Branch)
+	}
+	return command
+}

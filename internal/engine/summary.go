@@ -1,0 +1,128 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"bridle/internal/evidence"
+	"bridle/internal/ledger"
+	"bridle/internal/task"
+)
+
+// A Summary is where a list stands: what landed, what did not and why, and what it cost.
+type Summary struct {
+	ledger.Scope
+	Total  int                 `json:"total"`
+	Counts map[task.Status]int `json:"counts"`
+	// Levels counts the done tasks, and Held the pending ones that a failure or a person holds.
+	Levels map[evidence.Level]int `json:"levels"`
+	Held   int                    `json:"held"`
+	// Landed holds the tasks that the last run landed.
+	Landed []*Entry `json:"landed"`
+	// Attention holds the tasks that are running, or will not move by themselves.
+	Attention []*Entry `json:"attention"`
+	// Spend is the list's, since it was last reset, and RunSpend the last run's part of it.
+	Spend    task.Usage `json:"spend"`
+	RunSpend task.Usage `json:"run_spend,omitempty"`
+	// Running is set while a run is at work. Stopped says why the last one ended early.
+	Running bool   `json:"running"`
+	Stopped string `json:"stopped,omitempty"`
+	// Next is the command that carries on, if any task is ready.
+	Next string `json:"next,omitempty"`
+}
+
+// Status summarizes the project's list as the last run left it, or has it now.
+func (p *Project) Status() (*Summary, error) {
+	board, err := p.Board()
+	if err != nil {
+		return nil, err
+	}
+	run, err := p.ledger.LastRun(board.Scope)
+	if err != nil {
+		return nil, err
+	}
+	summary := p.newSummary(board, run)
+	if run != nil {
+		summary.Running, summary.Stopped = run.Live(), run.Stopped
+		if run.Ended.IsZero() && !summary.Running {
+			summary.Stopped = "the run was killed"
+		}
+		if summary.RunSpend, err = p.ledger.RunSpend(run); err != nil {
+			return nil, err
+		}
+	}
+	if summary.Running {
+		summary.Next = ""
+	}
+	summary.Spend, err = p.ledger.Spend(board.Scope)
+	return summary, err
+}
+
+func (r *runner) summarize(board *Board) *Summary {
+	summary := r.newSummary(board, r.run)
+	for _, entry := range board.landed() {
+		if slices.ContainsFunc(r.recovered, func(record *ledger.Record) bool { return record.Key == entry.Key }) && !slices.Contains(summary.Landed, entry) {
+			summary.Landed = append([]*Entry{entry}, summary.Landed...)
+		}
+	}
+	summary.RunSpend = r.spent
+	summary.Spend, _ = r.store.Spend(board.Scope) // a ledger that fails is reported when the run is closed
+	return summary
+}
+
+func (p *Project) newSummary(board *Board, run *ledger.Run) *Summary {
+	s := &Summary{
+		Scope: board.Scope, Total: len(board.Entries), Counts: map[task.Status]int{}, Levels: map[evidence.Level]int{},
+		Landed: []*Entry{}, Attention: []*Entry{},
+	}
+	for _, entry := range board.Entries {
+		if s.Counts[entry.Status]++; entry.Status == task.Done {
+			s.Levels[entry.Level]++
+		}
+		if entry.Held {
+			s.Held++
+		} else if entry.Status == task.Pending && s.Next == "" {
+			s.Next = p.RunCommand()
+		}
+		if entry.needsAttention() || entry.Status == task.Running {
+			s.Attention = append(s.Attention, entry)
+		}
+	}
+	for _, entry := range board.landed() {
+		if run != nil && !entry.record.Landing.At.Before(run.Started) {
+			s.Landed = append(s.Landed, entry)
+		}
+	}
+	return s
+}
+
+func (e *Entry) needsAttention() bool {
+	return e.Held || e.Status == task.Failed || e.Status == task.Blocked || e.Status == task.Waiting
+}
+
+// Headline is the summary in one line.
+func (s *Summary) Headline() string {
+	var levels []string
+	for _, level := range []evidence.Level{evidence.Proven, evidence.Reviewed, evidence.Checked, evidence.Attested, evidence.Unproven} {
+		if n := s.Levels[level]; n > 0 {
+			levels = append(levels, fmt.Sprintf("%d %s", n, level))
+		}
+	}
+	line := fmt.Sprintf("%d of %d done", s.Counts[task.Done], s.Total)
+	if len(levels) > 0 {
+		line += " (" + strings.Join(levels, ", ") + ")"
+	}
+	for _, part := range []struct {
+		count int
+		word  string
+	}{
+		{s.Counts[task.Running], "running"}, {s.Counts[task.Waiting], "waiting"}, {s.Counts[task.Blocked], "blocked"},
+		{s.Counts[task.Failed], "failed"}, {s.Held, "held"}, {s.Counts[task.Pending] - s.Held, "pending"}, {s.Counts[task.Skipped], "skipped"},
+	} {
+		if part.count > 0 {
+			line += fmt.Sprintf(", %d %s", part.count, part.word)
+		}
+	}
+	return line
+}

@@ -1,0 +1,140 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"bridle/internal/evidence"
+	"bridle/internal/fault"
+	"bridle/internal/land"
+	"bridle/internal/ledger"
+	"bridle/internal/pipeline"
+	"bridle/internal/prove"
+	"bridle/internal/repo"
+	"bridle/internal/task"
+	"bridle/internal/tasklist"
+	"bridle/internal/text"
+)
+
+// sweep runs the checks of landed tasks again on the branch's tip, and reports whether it reopened any.
+func (r *runner) sweep(ctx context.Context) (again bool, err error) {
+	board, err := r.board()
+	if err != nil {
+		return false, err
+	}
+	for _, entry := range board.landed() {
+		landing := entry.record.Landing
+		// A check that tests fail is meant to stop holding.
+		if entry.Status != task.Done || landing.Check == nil || entry.WritesFailingTests() {
+			continue
+		}
+		tip, err := r.Repo.Tip(r.book.Branch)
+		if err != nil {
+			return false, err
+		}
+		if tip.Tree == landing.Commit.Tree {
+			continue
+		}
+		result, holds, err := r.prover.Holds(ctx, tip, entry.ID, *landing.Check)
+		if err == nil && !holds {
+			err = r.reopen(ctx, entry, tip, result)
+			again = again || cause(entry.record) == ""
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	if again {
+		return true, nil
+	}
+	return false, r.checkPromises(ctx, board)
+}
+
+// reopen sends a broken task back to an agent once. Broken again, it is unticked and failed.
+func (r *runner) reopen(ctx context.Context, entry *Entry, tip repo.Commit, result evidence.Result) error {
+	record := entry.record
+	culprit, err := r.culprit(ctx, entry, tip)
+	if err != nil {
+		return err
+	}
+	problem := evidence.Problem{
+		Summary: "this task was done, but " + culprit + " broke its check",
+		Remedy:  "Make `" + record.Landing.Check.Run + "` pass again, without undoing what that commit was for.",
+		Output:  result.Excerpt,
+	}
+	record.Reopened, record.Ticked, record.Base, record.Started = record.Reopened+1, true, tip, time.Now()
+	record.State = pipeline.Reopen(record.State, tip.Tree, problem)
+	r.focus(record)
+	defer r.focus(nil)
+	if r.selection != nil {
+		r.selection[record.Key] = true
+	}
+	if record.Reopened == 1 {
+		r.warn("reopened task %s: %s broke its check", entry.ID, culprit)
+		return r.save(record)
+	}
+	record.State = record.State.Observe(pipeline.Halted{Cause: pipeline.Stuck, Reason: "broken a second time, by " + culprit}, r.Settings.Attempts)
+	if err := r.untick(ctx, entry.Task, record); err != nil {
+		return err
+	}
+	r.finished = append(r.finished, record)
+	r.reportHalt(record)
+	return r.save(record)
+}
+
+// culprit finds, by halving, the commit after which a task's check stopped passing.
+func (r *runner) culprit(ctx context.Context, entry *Entry, tip repo.Commit) (string, error) {
+	landing := entry.record.Landing
+	// History may have been rewritten since, and the task's own commit pruned.
+	since, _ := r.Repo.Log(landing.Commit.ID + ".." + tip.ID)
+	if len(since) == 0 {
+		return "a later change", nil
+	}
+	slices.Reverse(since)
+	for len(since) > 1 {
+		middle := (len(since) - 1) / 2
+		_, holds, err := r.prover.Holds(ctx, since[middle].Commit, entry.ID, *landing.Check)
+		if err != nil {
+			return "", err
+		}
+		if holds {
+			since = since[middle+1:]
+		} else {
+			since = since[:middle+1]
+		}
+	}
+	return fmt.Sprintf("commit %.8s (%s)", since[0].ID, text.Line(since[0].Subject, 72)), nil
+}
+
+// untick takes back the tick of a task that could not be kept done.
+func (r *runner) untick(ctx context.Context, t task.Task, record *ledger.Record) error {
+	err := r.lander.Untick(land.Tick{Task: t, Mark: &tasklist.Mark{}}, record.State.Halt.Reason, func(base repo.Commit, tree string) (bool, error) {
+		proof, _, err := r.prover.Prove(ctx, prove.Subject{
+			Task: &t, Base: base, Work: base.Tree,
+			Compose: func(work string) (string, string, error) { return work, tree, nil },
+		})
+		return len(proof.Problems) == 0, err
+	})
+	record.Ticked = err != nil
+	return err
+}
+
+// checkPromises fails a list that is all done while tests that were landed failing still fail.
+func (r *runner) checkPromises(ctx context.Context, board *Board) error {
+	promises := board.promises()
+	if len(promises) == 0 || !board.isLast("") {
+		return nil
+	}
+	tip, err := r.Repo.Tip(r.book.Branch)
+	if err != nil {
+		return err
+	}
+	failing, err := r.prover.Unkept(ctx, tip, promises)
+	if err != nil || len(failing) == 0 {
+		return err
+	}
+	return fault.New(fault.Failed, "the list is done, but tests that it wrote to fail still do: %s", text.List(failing, 5)).
+		Try("add a task that makes them pass")
+}

@@ -1,0 +1,208 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"bridle/internal/agent"
+	"bridle/internal/crash"
+	"bridle/internal/evidence"
+	"bridle/internal/fault"
+	"bridle/internal/kit"
+	"bridle/internal/land"
+	"bridle/internal/ledger"
+	"bridle/internal/pipeline"
+	"bridle/internal/repo"
+	"bridle/internal/text"
+)
+
+// mayAttempt counts an attempt when its first writer is about to be called, and holds --max-iterations.
+func (j *job) mayAttempt() error {
+	state := j.record.State
+	if step := state.Next(); step.Action != pipeline.Call || step.Role.Judges() || j.counted == state.Attempt {
+		return nil
+	}
+	if limit := j.Settings.MaxIterations; limit > 0 && j.attempts >= limit {
+		return fault.New(fault.Failed, "%w: --max-iterations is %d", errLimit, limit).Try("run the same command to carry on")
+	}
+	j.attempts, j.counted = j.attempts+1, state.Attempt
+	return j.checkLimits()
+}
+
+// write gives a writing role its turn in the workspace, and takes a snapshot however that ends.
+func (j *job) write(ctx context.Context, role pipeline.Role) (pipeline.Observation, error) {
+	record, from := j.record, j.record.State.Work
+	if err := j.mayAttempt(); err != nil {
+		return nil, err
+	}
+	if err := j.prover.Baseline(ctx, record.Base, j.task.ID, j.check); err != nil {
+		return nil, err
+	}
+	// If setup fails on earlier work, that is the agent's to mend, and the feedback says so.
+	if _, err := j.work.Load(ctx, from, record.Base); err != nil {
+		return nil, err
+	}
+	assignment, err := j.assignment(ctx, role)
+	if err != nil {
+		return nil, err
+	}
+	if assignment.Resume = record.Session; role == pipeline.Implementer && j.Settings.StopBlocks > 0 {
+		assignment.Stop = j.stopHook(from)
+	}
+	record.Workspace = j.work.Dir
+	if err := j.save(record); err != nil {
+		return nil, err
+	}
+	answer, stopped := j.Call(ctx, assignment)
+	crash.Point("called")
+	record.Session = answer.Resume
+	wrote, err := j.collect()
+	if err != nil {
+		return nil, errors.Join(stopped, err)
+	}
+	// A command that did its work, and then could not find a program, did start after all.
+	if stopped != nil && (answer.Ending != agent.Unusable || wrote.Work == from) {
+		record.State.Work = wrote.Work
+		return nil, stopped
+	}
+	return j.interpret(wrote, answer), nil
+}
+
+func (j *job) interpret(wrote pipeline.Wrote, answer Answer) pipeline.Wrote {
+	wrote.Report = cmp.Or(wrote.Report, answer.Report)
+	if wrote.Said = text.Clip(text.Plain(pipeline.Prose(answer.Message)), 2000); answer.Report != nil {
+		wrote.Said = cmp.Or(answer.Report.Summary, wrote.Said)
+	}
+	if answer.Ending != agent.Finished {
+		wrote.Ended = cmp.Or(answer.Detail, string(answer.Ending))
+	}
+	if j.task.NeedsPerson() {
+		wrote.Person = text.Line(j.task.Title, 200)
+	}
+	return wrote
+}
+
+// collect reads the workspace into a tree, keeps that under a ref, and takes out what is not the agent's to change.
+func (j *job) collect() (pipeline.Wrote, error) {
+	record, from := j.record, j.record.State.Work
+	snapshot, err := j.work.Snapshot(from, refPrefix(j.book.Scope, record)+"submodule")
+	if err != nil {
+		return pipeline.Wrote{}, err
+	}
+	crash.Point("snapshot")
+	if snapshot.Tree != from {
+		if err := j.keep(snapshot.Tree); err != nil {
+			return pipeline.Wrote{}, err
+		}
+	}
+	work, dropped, frozen, err := j.tidy(snapshot.Tree)
+	if err != nil {
+		return pipeline.Wrote{}, err
+	}
+	record.Workspace = ""
+	if dropped = slices.DeleteFunc(dropped, func(file string) bool { return file == land.NotesFile }); len(dropped) > 0 {
+		j.notice("dropped the agent's edits to %s: only Bridle ticks tasks", j.book.List)
+	}
+	if len(frozen) > 0 {
+		j.notice("dropped the agent's edits to %s: those tests are frozen", text.List(frozen, 5))
+	}
+	return j.objections(pipeline.Wrote{Work: work}, snapshot), nil
+}
+
+func (j *job) tidy(snapshot string) (work string, dropped, frozen []string, err error) {
+	work, dropped, err = j.book.Strip(j.record.Base, snapshot)
+	if red := j.record.State.Red; red != nil && err == nil {
+		work, frozen, err = j.prover.Freeze(work, red)
+	}
+	return work, dropped, frozen, err
+}
+
+func (j *job) objections(wrote pipeline.Wrote, snapshot repo.Snapshot) pipeline.Wrote {
+	if len(snapshot.Submodules) > 0 {
+		wrote.Report = &pipeline.Report{Verdict: pipeline.Blocked, Summary: "the agent edited inside the submodule " + text.List(snapshot.Submodules, 3) +
+			", where Bridle does not land work; if it is checked out, the edits are kept in it at " + refPrefix(j.book.Scope, j.record) + "submodule"}
+	}
+	if len(snapshot.Nested) > 0 {
+		wrote.Problems = []evidence.Problem{{
+			Summary: text.List(snapshot.Nested, 3) + " is a Git repository of its own, whose files a commit cannot hold",
+			Remedy:  "Its .git has been removed, and its files are now plain files. Keep them so, or delete them.",
+		}}
+	}
+	return wrote
+}
+
+// stopHook returns the answer to a running agent that wants to stop: the problems of its work so far,
+// which saves paying for a new agent. It gives up once the work stops changing, and at the cap.
+// What it sees counts for nothing; the proof after the agent is gone decides.
+func (j *job) stopHook(from string) func(context.Context) string {
+	blocks, last := 0, from
+	return func(ctx context.Context) string {
+		if blocks >= j.Settings.StopBlocks {
+			return ""
+		}
+		problems, work, err := j.tryOut(ctx, from, last)
+		if last = work; err != nil || len(problems) == 0 {
+			return ""
+		}
+		blocks++
+		j.Emit(ledger.Event{Kind: ledger.Rework, Message: "sent back while running: " + problems[0].Summary, Detail: problems[0].Output})
+		reason, _ := kit.SendBack(problems) // with no reason, the agent stops and is judged as usual
+		return reason
+	}
+}
+
+func (j *job) tryOut(ctx context.Context, from, last string) (problems []evidence.Problem, work string, err error) {
+	snapshot, err := j.work.Snapshot(from, refPrefix(j.book.Scope, j.record)+"submodule")
+	if err != nil {
+		return nil, last, err
+	}
+	if work, _, _, err = j.tidy(snapshot.Tree); err != nil || work == last || len(snapshot.Submodules) > 0 {
+		return nil, last, err
+	}
+	subject, err := j.subject(work)
+	if err != nil {
+		return nil, last, err
+	}
+	proof, _, err := j.prover.Prove(ctx, subject)
+	return proof.Problems, work, err
+}
+
+// judge gives a judging role its turn on the very tree that was proven.
+func (j *job) judge(ctx context.Context, role pipeline.Role) (pipeline.Observation, error) {
+	judged := pipeline.Judged{Tree: j.record.State.Proof.Tree}
+	if _, err := j.work.Load(ctx, judged.Tree, j.record.Base); err != nil {
+		return nil, err
+	}
+	assignment, err := j.assignment(ctx, role)
+	if err != nil {
+		return nil, err
+	}
+	answer, err := j.Call(ctx, assignment)
+	if err != nil {
+		return nil, err
+	}
+	modified, err := j.work.Modified()
+	switch {
+	case err != nil:
+		judged.Why = "wrecked its checkout"
+	case len(modified) > 0:
+		judged.Why = "changed " + text.List(modified, 3) + ", which voids its verdict"
+	case answer.Ending != agent.Finished:
+		judged.Why = "did not finish (" + cmp.Or(answer.Detail, string(answer.Ending)) + ")"
+	case answer.Report == nil:
+		judged.Why = "gave no verdict with this call's ticket"
+	default:
+		judged.Report = answer.Report
+	}
+	message := string(role) + " " + judged.Why
+	if report := judged.Report; report != nil {
+		message = string(role) + ": " + string(report.Verdict)
+		if report.Summary != "" {
+			message += ": " + text.Line(report.Summary, 200)
+		}
+	}
+	j.Emit(ledger.Event{Kind: ledger.Verdict, Role: role, Message: message})
+	return judged, nil
+}

@@ -1,0 +1,97 @@
+// Package kit holds the Markdown that Bridle gives to agents, embedded in the binary.
+package kit
+
+import (
+	"embed"
+	"fmt"
+	"strings"
+	"sync"
+	"text/template"
+
+	"bridle/internal/evidence"
+	"bridle/internal/pipeline"
+	"bridle/internal/task"
+	"bridle/internal/text"
+)
+
+//go:embed prompts/*.md
+var prompts embed.FS
+
+// A Brief is all that an agent, which starts with no memory, is told about one call.
+type Brief struct {
+	Role pipeline.Role
+	// Instructions, if set, replace the role's own.
+	Instructions string
+	Task         *task.Task
+	List         string
+	// Project is the list's own description of the project.
+	Project   string
+	Documents []string
+	// Checks are commands, each with its directory where it has one.
+	Checks    []string
+	TaskCheck string
+	// Notes are the last few tasks that landed.
+	Notes   []string
+	Protect []string
+	MayEdit []string
+
+	Attempt, Attempts int
+	// Resumes is set if the files already hold earlier work on this task.
+	Resumes  bool
+	Feedback []evidence.Problem
+	// Red is set once the task's tests are written and frozen.
+	Red        *pipeline.Red
+	MayDispute bool
+
+	// Proof, Said and Fallback are for a judge: what Bridle observed, what the writer claimed,
+	// and why the task is not test-first after all.
+	Proof          *evidence.Proof
+	Said, Fallback string
+	// Patch is the change, and GuardedPatch the part of it that needs approval.
+	Patch, GuardedPatch string
+
+	Ticket, ReportFile string
+}
+
+// maxTaskText bounds each part of a task's own text in a prompt.
+const maxTaskText = 16 << 10
+
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"fence": fence,
+		"list":  text.List,
+		"names": evidence.Names,
+		"clip":  func(s string) string { return text.Clip(text.Plain(s), maxTaskText) },
+	}).ParseFS(prompts, "prompts/*.md"))
+})
+
+// fence quotes text in a block that nothing inside it can close.
+func fence(content string) string {
+	marker := "```"
+	for strings.Contains(content, marker) {
+		marker += "`"
+	}
+	return marker + "text\n" + strings.TrimRight(text.Plain(content), "\n") + "\n" + marker
+}
+
+// Prompt returns the prompt of a call.
+func Prompt(b Brief) (string, error) {
+	var err error
+	if b.Instructions == "" {
+		if b.Instructions, err = render(string(b.Role)+".md", b); err != nil {
+			return "", err
+		}
+	}
+	return render("call.md", b)
+}
+
+// SendBack returns what a running agent is told when it stops while checks fail.
+func SendBack(problems []evidence.Problem) (string, error) { return render("send-back.md", problems) }
+
+func render(name string, data any) (string, error) {
+	var out strings.Builder
+	if err := templates().ExecuteTemplate(&out, name, data); err != nil {
+		return "", fmt.Errorf("write prompt %s: %w", name, err)
+	}
+	return strings.TrimSpace(out.String()) + "\n", nil
+}

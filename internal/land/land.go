@@ -1,0 +1,160 @@
+package land
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"bridle/internal/crash"
+	"bridle/internal/ledger"
+	"bridle/internal/pipeline"
+	"bridle/internal/repo"
+	"bridle/internal/task"
+	"bridle/internal/text"
+)
+
+// A Lander is the one writer of a branch.
+type Lander struct {
+	Book   *Book
+	Ledger *ledger.Ledger
+}
+
+// A Delivery is proven work, ready to become a commit.
+type Delivery struct {
+	Tick    Tick
+	Record  *ledger.Record
+	Landing ledger.Landing
+	Receipt Receipt
+	// Mask hides secrets in the receipt.
+	Mask func(string) string
+}
+
+// Land commits the record's proven tree and moves the branch to it. It returns what the pipeline
+// is to observe: that the task has landed, that something is in the way, or that the tree to land
+// is no longer the proven one. The caller saves the record with that observation applied.
+func (l *Lander) Land(d Delivery) (pipeline.Observation, error) {
+	r, record := l.Book.Repo, d.Record
+	inPlace, current, err := l.stillProven(d)
+	if err != nil || !current {
+		return pipeline.Moved{}, err
+	}
+	if d.Landing.Commit, err = r.Commit(record.State.Proof.Tree, record.Base, l.message(d)); err != nil {
+		return nil, fmt.Errorf("commit task %s: %w", record.ID, err)
+	}
+	crash.Point("committed")
+	if err := r.SetNote(d.Landing.Commit.ID, []byte(d.Mask(string(d.Receipt.Encode())))); err != nil {
+		return nil, err
+	}
+	crash.Point("noted")
+	if err := r.SetRef(record.Ref, d.Landing.Commit.ID); err != nil {
+		return nil, err
+	}
+	d.Landing.At = time.Now()
+	record.Intent = &ledger.Intent{Landing: d.Landing, From: record.Base, InPlace: inPlace}
+	if err := l.Ledger.Save(l.Book.Scope, record); err != nil {
+		return nil, err
+	}
+	crash.Point("intended")
+	seen, err := l.finish(record, false)
+	if halted, ok := seen.(pipeline.Halted); ok && halted.Cause == pipeline.InTheWay {
+		// The user may have started to edit the list just now, which moves the tick out of the commit.
+		if _, current, err := l.stillProven(d); err != nil || !current {
+			return pipeline.Moved{}, err
+		}
+	}
+	return seen, err
+}
+
+func (l *Lander) stillProven(d Delivery) (inPlace ledger.InPlace, current bool, err error) {
+	tip, err := l.Book.Repo.Tip(l.Book.Branch)
+	if err != nil || tip.ID != d.Record.Base.ID {
+		return inPlace, false, err
+	}
+	tree, inPlace, err := l.Book.Compose(d.Record.State.Work, d.Tick)
+	return inPlace, tree == d.Record.State.Proof.Tree, err
+}
+
+// Resume carries on with a landing that an earlier run began.
+func (l *Lander) Resume(record *ledger.Record) (pipeline.Observation, error) {
+	return l.finish(record, true)
+}
+
+func (l *Lander) finish(record *ledger.Record, resuming bool) (pipeline.Observation, error) {
+	r, intent := l.Book.Repo, record.Intent
+	err := r.Advance(l.Book.Branch, intent.From, intent.Commit, resuming)
+	if blocked, ok := errors.AsType[*repo.InTheWayError](err); ok {
+		record.Intent = nil
+		return pipeline.Halted{Cause: pipeline.InTheWay, Reason: "proven, but not landed: " + blocked.Reason}, nil
+	}
+	if errors.Is(err, repo.ErrMoved) {
+		var landed bool
+		if landed, err = r.Contains("refs/heads/"+l.Book.Branch, intent.Commit.ID); err == nil && !landed {
+			record.Intent = nil
+			return pipeline.Moved{}, nil
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	crash.Point("advanced")
+	if err := l.Book.WriteInPlace(task.Task{ID: record.ID, Key: record.Key, Title: record.Title}, true, intent.InPlace); err != nil {
+		return nil, err
+	}
+	crash.Point("ticked")
+	if err := r.DeleteRefs(record.Ref); err != nil {
+		return nil, err
+	}
+	record.Landing, record.Intent, record.Ref, record.Ticked = &intent.Landing, nil, "", false
+	record.Base, record.State.Work = intent.Commit, intent.Commit.Tree
+	if !record.State.Ticks() {
+		return pipeline.Halted{Cause: pipeline.NeedsPerson, Reason: "the code has landed; a person has to: " + record.State.Person}, nil
+	}
+	return pipeline.Halted{Cause: pipeline.Landed}, nil
+}
+
+func (l *Lander) message(d Delivery) string {
+	t := d.Tick.Task
+	subject := text.Line(t.ID+": "+t.Title, 72)
+	if t.ID != t.Key {
+		subject = text.Line(t.Title, 72) // a position names nothing
+	}
+	var message strings.Builder
+	fmt.Fprintf(&message, "%s\n\n", subject)
+	if strings.HasSuffix(subject, "…") {
+		fmt.Fprintf(&message, "Task: %s\n\n", text.Line(t.Title, 1000))
+	}
+	fmt.Fprintf(&message, "Proof level %s. %s\n\n", d.Landing.Level, d.Receipt.Predicate.Summary())
+	fmt.Fprintf(&message, "Task-ID: %s\nBridle-Task: %s\n", text.Line(t.ID, 200), l.Book.Trailer(t.Key))
+	return message.String()
+}
+
+// Trailer returns the value of a task's Bridle-Task trailer.
+func (b *Book) Trailer(key string) string { return text.Line(b.List+"#"+key, 4096) }
+
+// Untick marks a task as not done. Prove is given the tree of the commit that this takes, if it
+// takes one; where that tree does not hold, or the commit cannot land, the list is changed in place.
+func (l *Lander) Untick(tick Tick, why string, holds func(base repo.Commit, tree string) (bool, error)) error {
+	r := l.Book.Repo
+	tip, err := r.Tip(l.Book.Branch)
+	if err != nil {
+		return err
+	}
+	tree, inPlace, err := l.Book.Compose(tip.Tree, tick)
+	if err != nil {
+		return err
+	}
+	if tree != tip.Tree {
+		ok, err := holds(tip, tree)
+		if err != nil {
+			return err
+		}
+		message := fmt.Sprintf("%s\n\n%s\n", text.Line("Reopen "+tick.Task.ID+": "+tick.Task.Title, 72), text.Line(why, 1000))
+		commit, err := r.Commit(tree, tip, message)
+		if err != nil {
+			return err
+		}
+		inPlace.List = !ok || r.Advance(l.Book.Branch, tip, commit, false) != nil
+	}
+	return l.Book.WriteInPlace(tick.Task, false, inPlace)
+}
