@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"bridle/internal/evidence"
+	"bridle/internal/jsonval"
 	"bridle/internal/proc"
 	"bridle/internal/secret"
 )
@@ -29,7 +30,7 @@ type Serve struct {
 	Timeout time.Duration `json:"timeout,omitempty"`
 }
 
-// A Check is a shell command that passes by exiting 0.
+// A Check is a shell command that passes by exiting 0, or a command that prints its verdict.
 type Check struct {
 	Name string `json:"name,omitempty"`
 	Run  string `json:"run"`
@@ -48,6 +49,15 @@ type Check struct {
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// Results holds globs, relative to Dir, of JUnit XML or TAP files that the command writes.
 	Results []string `json:"results,omitempty"`
+
+	// Command, unless nil, is run in place of Run and prints its verdict as JSON; see [Check.Speaking].
+	Command []string `json:"command,omitempty"`
+	// Entry is the check's declaration, which Command is given as part of its input.
+	Entry jsonval.Value `json:"entry,omitempty"`
+	// Parallel says whether the check may run beside others when checks run in place. Nil leaves it to -j.
+	Parallel *bool `json:"parallel,omitempty"`
+	// Cache holds globs of all the files that a pass depends on, when checks run in place.
+	Cache []string `json:"cache,omitempty"`
 }
 
 // A Setup prepares a checkout. Its Inputs are relative to the root of the checkout.
@@ -76,4 +86,7 @@ type Place struct {
 	// Baseline holds the base's tests. Those that failed there come last in the excerpt,
 	// so that old failures cannot crowd out a new one.
 	Baseline []evidence.Test
+	// Input adds to, or replaces, the keys of a Command's input file. Stdin is its standard input.
+	Input jsonval.Object
+	Stdin io.Reader
 }

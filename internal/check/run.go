@@ -51,6 +51,9 @@ func Run(ctx context.Context, c Check, at Place) (evidence.Result, error) {
 }
 
 func runCommand(ctx context.Context, c Check, dir string, at Place) (evidence.Result, error) {
+	if c.Command != nil {
+		return runProtocol(ctx, c, dir, at)
+	}
 	watch, err := runner.Start(runner.Command{
 		Line: c.Run, Root: at.Root, Dir: dir, Env: at.Env, Scratch: at.Scratch, Results: c.Results, Mask: at.Masker.Mask,
 	})

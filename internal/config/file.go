@@ -33,6 +33,8 @@ type node struct {
 	line   int
 	text   string
 	scalar bool
+	// typed is set for a number or a boolean.
+	typed  bool
 	items  []*node
 	fields map[string]*node
 }
@@ -184,7 +186,7 @@ func (r *treeReader) read(from ast.Node, key string, line int) *node {
 	case *ast.StringNode:
 		n.text, n.scalar = from.Value, true
 	default:
-		n.text, n.scalar = from.GetToken().Value, true
+		n.text, n.scalar, n.typed = from.GetToken().Value, true, true
 	}
 	return n
 }

@@ -49,13 +49,15 @@ func (l *loader) setup(n *node) check.Setup {
 
 func (l *loader) check(n *node) check.Check {
 	n.expand("run")
-	l.fail(n.only("run", "name", "dir", "paths", "severity", "serve", "keep", "hidden", "tasks", "inputs", "timeout", "results"))
+	l.fail(n.only("run", "name", "dir", "paths", "severity", "serve", "keep", "hidden", "tasks", "inputs", "timeout", "results",
+		"command", "config", "parallel", "cache"))
 	c := check.Check{
-		Name: l.scalar(n.at("name")), Run: l.command(n), Dir: l.dir(n.at("dir")),
+		Name: l.scalar(n.at("name")), Dir: l.dir(n.at("dir")), Cache: l.globs(n.at("cache")),
 		Paths: l.globs(n.at("paths")), Keep: l.globs(n.at("keep")), Inputs: l.globs(n.at("inputs")), Results: l.globs(n.at("results")),
 		Severity: check.Severity(l.scalar(n.at("severity"))), Hidden: l.toggle(n.at("hidden")),
 		Tasks: l.words(n.at("tasks")), Timeout: l.duration(n.at("timeout")),
 	}
+	c = l.withCommand(c, n)
 	if c.Severity != "" && c.Severity != check.Error && c.Severity != check.Warning {
 		l.fail(n.at("severity").fault("%q is not a severity", c.Severity).Try("use error or warning"))
 	}

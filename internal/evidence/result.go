@@ -3,6 +3,8 @@
 // A result holds for one tree only. The package is pure: it runs nothing and reads no files.
 package evidence
 
+import "bridle/internal/report"
+
 // An Outcome is how one test ended.
 type Outcome string
 
@@ -47,4 +49,6 @@ type Result struct {
 	Excerpt string `json:"excerpt,omitempty"`
 	// Digest is the SHA-256 of the whole output, in hex.
 	Digest string `json:"digest"`
+	// Verdict is what a check that speaks the JSON protocol said. ExitCode already reflects it.
+	Verdict *report.Result `json:"verdict,omitempty"`
 }
