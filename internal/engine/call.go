@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -35,6 +36,8 @@ type Assignment struct {
 	TaskID, Key string
 	Attempt     int
 	Dir         string
+	// ReadOnly has the sandbox keep even an agent command from writing in Dir, where that is the user's own.
+	ReadOnly bool
 	// Prompt is asked once for each launch, since each has its own ticket and report file.
 	Prompt func(ticket, reportFile string) (string, error)
 	// Commands are the checks and setup, which the policy always allows, and Toolchains those that were detected.
@@ -114,6 +117,10 @@ func (s *Session) launch(ctx context.Context, runner agent.Agent, choice config.
 		return answer, err
 	}
 	defer func() { err = errors.Join(err, cell.Close()) }()
+	if a.ReadOnly {
+		cell.Confinement.Writable = slices.DeleteFunc(cell.Confinement.Writable, func(path string) bool { return path == a.Dir })
+		cell.Confinement.ReadOnly = append(slices.Clip(cell.Confinement.ReadOnly), a.Dir)
+	}
 	call := &ledger.Call{
 		Run: s.run.ID, Role: a.Role, Attempt: a.Attempt, Ticket: strings.ToLower(rand.Text()), Agent: runner.Name(),
 		Model: choice.Model, Started: time.Now(), Log: cell.Log, Usage: task.Usage{task.Prompts: 1},

@@ -47,11 +47,14 @@ func (s *Session) checkLimits() error {
 		// Sums of prices are not exact in binary.
 		if limit, set := s.Settings.Spend[unit]; set && spent[unit] >= limit-1e-9 {
 			return fault.New(fault.Failed, "%w: %s used, and limits.%s is %g", errLimit, unit.Format(spent[unit]), unit, limit).
-				Try("raise it in bridle.yaml, or count from zero with `bridle run --reset`")
+				Try("raise it in bridle.yaml, or count from zero with --reset")
 		}
 	}
 	return nil
 }
+
+// ForgetSpend makes the limits of the session's scope count from zero.
+func (s *Session) ForgetSpend() error { return s.store.ForgetSpend(s.run.Scope) }
 
 // A patience tracks one call's waits for a provider.
 type patience struct {

@@ -200,6 +200,9 @@ type Member struct {
 	Value Value
 }
 
+// Field returns a member that holds a Go value.
+func Field(key string, value any) Member { return Member{key, Of(value)} }
+
 // An Object is a JSON object in its written order.
 type Object []Member
 

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"bridle/internal/jsonval"
 )
@@ -42,6 +43,15 @@ func ReadArtifacts(v jsonval.Value) []Artifact {
 		}
 	}
 	return artifacts
+}
+
+// SchemaFile returns the path of the artifact's schema, if it has one in a file.
+// A string that does not end in .json is a label of the user's own.
+func (a Artifact) SchemaFile() string {
+	if a.Schema.Kind() == jsonval.String && strings.HasSuffix(a.Schema.Text(), ".json") {
+		return a.Schema.Text()
+	}
+	return ""
 }
 
 // Found is what is on disk at an artifact's path.

@@ -29,7 +29,7 @@ func Inspect(root string, a report.Artifact) (found report.Found) {
 			eachFile(path, func(_ string, size int64) { found.Bytes += size })
 		}
 		if found.Mismatch == nil {
-			found.Mismatch = validate(root, path, a.Schema)
+			found.Mismatch = validate(root, path, a)
 		}
 	}
 	return found
@@ -65,11 +65,11 @@ func eachFile(top string, visit func(path string, size int64)) {
 	})
 }
 
-// validate holds a file to a JSON Schema that is given in place or as the path of a .json file.
-// Any other string is a label of the user's own.
-func validate(root, path string, declared jsonval.Value) (err error) {
-	if declared.Kind() == jsonval.String && strings.HasSuffix(declared.Text(), ".json") {
-		if declared, err = readObject(Under(root, declared.Text()), maxWritten); err != nil {
+// validate holds a file to its artifact's JSON Schema, if there is one.
+func validate(root, path string, a report.Artifact) (err error) {
+	declared := a.Schema
+	if file := a.SchemaFile(); file != "" {
+		if declared, err = readObject(Under(root, file), maxWritten); err != nil {
 			return err
 		}
 	}
@@ -113,4 +113,19 @@ func Fingerprint(root, salt string, patterns []string) (digest string, matched b
 		}
 	}
 	return hex.EncodeToString(hash.Sum(nil)), matched
+}
+
+// Tail returns the end of a regular file, or nothing if it cannot be read.
+func Tail(path string, limit int64) string {
+	if !IsFile(path) {
+		return ""
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	_, _ = file.Seek(-limit, io.SeekEnd) // A shorter file is read from its start.
+	data, _ := io.ReadAll(io.LimitReader(file, limit))
+	return string(data)
 }

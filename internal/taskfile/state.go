@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 
 	"bridle/internal/fault"
 	"bridle/internal/jsonval"
@@ -53,7 +52,7 @@ func (f StateFile) Read() (*workflow.State, error) {
 		return nil, fault.Input("%s is not a state file", f).Try("give --state another path")
 	}
 	state := workflow.ReadState(raw)
-	state.Source = Recall[workflow.Source](beside(string(f), "source"))
+	state.Source = Recall[workflow.Source](f.Note("source"))
 	return state, nil
 }
 
@@ -79,12 +78,12 @@ func (f StateFile) Update(ctx context.Context, fresh *workflow.State, change fun
 		return nil, err
 	}
 	if after := jsonval.Of(state); after != before {
-		if err := renameio.WriteFile(string(f), jsonval.Document(after), 0o666, renameio.WithTempDir(filepath.Dir(string(f)))); err != nil {
-			return nil, fmt.Errorf("write %s: %w", f, err)
+		if err := Rewrite(string(f), string(jsonval.Document(after))); err != nil {
+			return nil, err
 		}
 	}
 	if state.Source != source {
-		err = Remember(beside(string(f), "source"), state.Source)
+		err = Remember(f.Note("source"), state.Source)
 	}
 	return state, err
 }
@@ -134,3 +133,6 @@ func Recall[T any](path string) T {
 	}
 	return note
 }
+
+// Note returns the place of a note that goes with this state.
+func (f StateFile) Note(name string) string { return beside(string(f), name) }

@@ -18,6 +18,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/google/renameio/v2"
 	"golang.org/x/text/encoding/unicode"
 
 	"bridle/internal/fault"
@@ -77,14 +78,33 @@ func Under(root, path string) string {
 }
 
 // Upward yields dir and the directories above it, as far as the top of a Git repository.
+// It stops below a shared directory such as /tmp, where a file could be anyone's.
 func Upward(dir string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for dir = Abs(dir); yield(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-			if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			if above, err := os.Stat(filepath.Dir(dir)); IsRepository(dir) || err != nil || above.Mode()&fs.ModeSticky != 0 {
 				return
 			}
 		}
 	}
+}
+
+// IsRepository reports whether dir is the top of a Git checkout.
+func IsRepository(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, ".git"))
+	return err == nil
+}
+
+// Find returns the nearest file, from dir upward, that has one of some relative names, or nothing.
+func Find(dir string, names ...string) string {
+	for at := range Upward(dir) {
+		for _, name := range names {
+			if path := Under(at, name); IsFile(path) {
+				return path
+			}
+		}
+	}
+	return ""
 }
 
 // IsFile reports whether path is a regular file, or a link to one.
@@ -148,8 +168,10 @@ func lineOf(data []byte, offset int) int {
 	return 1 + bytes.Count(data[:min(max(offset, 0), len(data))], []byte("\n"))
 }
 
-// ownDir is the directory of a project that holds Bridle's reports and state.
 const ownDir = ".bridle"
+
+// OwnDir returns the directory in which Bridle keeps a project's reports, state and notes.
+func OwnDir(root string) string { return filepath.Join(root, ownDir) }
 
 // makeDir creates a directory. One directly under .bridle keeps itself out of Git.
 func makeDir(dir string) error {
@@ -170,8 +192,22 @@ func beside(path, suffix string) string {
 	return filepath.Join(filepath.Dir(path), "."+strings.TrimPrefix(filepath.Base(path), ".")+"."+suffix)
 }
 
-// replace writes a file through a rename. Unlike a state file, which is also synced, what it
-// writes can be made again after a power cut, and the sync would cost more than a quick check.
+// Rewrite replaces a file that must survive a power cut. Its mode is kept, and so is a link to it.
+func Rewrite(path, content string) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if err := makeDir(filepath.Dir(path)); err != nil {
+		return err
+	}
+	if err := renameio.WriteFile(path, []byte(content), 0o666, renameio.WithTempDir(filepath.Dir(path))); err != nil {
+		return fmt.Errorf("write %s: %w", path, err)
+	}
+	return nil
+}
+
+// replace writes a file through a rename, without the sync of [Rewrite]. What it writes can be
+// made again, and the sync would cost more than a quick check.
 func replace(path string, data []byte) error {
 	if err := makeDir(filepath.Dir(path)); err != nil {
 		return err

@@ -77,3 +77,9 @@ func SameFile(a, b string) bool {
 	infoB, errB := os.Stat(b)
 	return Abs(a) == Abs(b) || errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
+
+// IsWorkflow tells a workflow file from a task file by its content.
+func IsWorkflow(path string) bool {
+	raw, _ := readObject(path, maxWritten)
+	return raw.At("nodes").Given() && !raw.At("checks").Given()
+}

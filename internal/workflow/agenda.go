@@ -27,7 +27,8 @@ const (
 
 // An Assignment is the work that an active node asks for.
 type Assignment struct {
-	Address, Title string
+	// Node is the node to step afterwards. Address may go on into a subworkflow.
+	Node, Address, Title string
 	// Prompt is what the node says, after what the transition that led to it said.
 	Prompt    string
 	Root      string
@@ -71,7 +72,7 @@ func (s *State) agendaOf(w *Workflow, n *Node) Agenda {
 			inner.Need = NeedsStep
 		}
 		for i, a := range inner.Work {
-			inner.Work[i].Address, inner.Work[i].Prompt = n.ID+"/"+a.Address, lines(prompt, a.Prompt)
+			inner.Work[i].Node, inner.Work[i].Address, inner.Work[i].Prompt = n.ID, n.ID+"/"+a.Address, lines(prompt, a.Prompt)
 		}
 		return inner
 	}
@@ -83,7 +84,7 @@ func (s *State) agendaOf(w *Workflow, n *Node) Agenda {
 	case n.Type == Join, n.Type == Approval, s.Decisions[n.ID].Verdict != "", routesOnly && prompt == "":
 		return Agenda{Need: NeedsStep}
 	}
-	a := Assignment{Address: n.ID, Title: n.title(), Prompt: prompt, Root: w.Root, Artifacts: w.artifactsOf(n)}
+	a := Assignment{Node: n.ID, Address: n.ID, Title: n.title(), Prompt: prompt, Root: w.Root, Artifacts: w.ArtifactsOf(n)}
 	for _, check := range n.Checks {
 		a.Checks = append(a.Checks, cmp.Or(check.At("name").Text(), report.Unnamed))
 	}

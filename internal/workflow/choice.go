@@ -112,6 +112,20 @@ func (s *State) Pending() *Pending {
 	return nil
 }
 
+// ReadAnswer finds the last line of the form "CHOICE: id because reason" in what an agent said.
+// The option is empty if there is none, or if it names no option.
+func (p *Pending) ReadAnswer(message string) (option, reason string) {
+	for line := range strings.Lines(message) {
+		if answer, found := strings.CutPrefix(strings.TrimLeft(line, " \t*`>"), "CHOICE:"); found {
+			option, reason, _ = strings.Cut(answer, " because ")
+		}
+	}
+	if i := findOption(p.Options, strings.Trim(option, " \t\r\n*`'\".,")); i >= 0 {
+		return p.Options[i].ID, strings.TrimSpace(reason)
+	}
+	return "", ""
+}
+
 func (s *State) withdrawChoices() {
 	if s.Over() || s.Halted() {
 		return

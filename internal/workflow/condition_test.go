@@ -50,7 +50,7 @@ func TestConditions(t *testing.T) {
 
 func TestConditionErrors(t *testing.T) {
 	for source, want := range map[string]string{
-		"pased":                          "Did you mean 'passed'?",
+		"passsed":                        "Did you mean 'passed'?",
 		"passed && user.aproved":         "column 11: unknown condition 'user.aproved'. Did you mean 'user.approved'?",
 		"check.size.passed == true":      "Did you mean 'checks'?",
 		"checks.size.metdata.n > 1":      "Did you mean 'metadata'?",
@@ -64,7 +64,7 @@ func TestConditionErrors(t *testing.T) {
 		"passed ||":                      "expected a word",
 		"state.status == 'open":          "not closed",
 		strings.Repeat("(", 100_000):     "longer than",
-		"state.completed contians draft": "found 'contians",
+		"state.completed contanis draft": "found 'contanis",
 	} {
 		if _, err := ParseCondition(source); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q gave %v, want %q", source, err, want)

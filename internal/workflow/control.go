@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"bridle/internal/fault"
+	"bridle/internal/jsonval"
 	"bridle/internal/report"
 )
 
@@ -123,6 +124,17 @@ func (s *State) Decide(w *Workflow, address string, verdict Verdict, act Act) er
 	}
 	at.resume()
 	return nil
+}
+
+// FollowsByHand reports whether s is an earlier state, or what a person's decision, reset or cancel
+// has made of it. A step, a choice or an edit of the file makes it false.
+func (s *State) FollowsByHand(earlier *State) bool {
+	if len(s.History) <= len(earlier.History) {
+		return jsonval.Of(s) == jsonval.Of(earlier)
+	}
+	return s.Status != StatusCompleted && !slices.ContainsFunc(s.History[len(earlier.History):], func(entry jsonval.Value) bool {
+		return !slices.Contains([]string{"user_approved", "user_rejected", "node_reset", "cancelled"}, entry.At("event").Text())
+	}) || s.Status == StatusCancelled
 }
 
 // Cancel ends the workflow.

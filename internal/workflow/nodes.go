@@ -12,7 +12,7 @@ import (
 
 func (p *stepper) stage(n *Node, r *NodeReport) {
 	r.add(p.world.Check(p.at(n))...)
-	r.add(p.judge(p.w.artifactsOf(n))...)
+	r.add(p.judge(p.w.ArtifactsOf(n))...)
 	r.Outcome = outcomeOf(r.Summary)
 	facts := p.facts(n, r.Outcome, r.Checks)
 	switch options := candidates(n, facts); {

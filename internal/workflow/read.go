@@ -39,6 +39,16 @@ func (f *Findings) Warn(path, format string, args ...any) {
 	f.Warnings = append(f.Warnings, Finding{path, fmt.Sprintf(format, args...)})
 }
 
+// A Validation is the findings on one file.
+type Validation struct {
+	Path  string `json:"task_path"`
+	Valid bool   `json:"valid"`
+	Findings
+}
+
+// For returns the findings as those on a workflow's file.
+func (f Findings) For(w *Workflow) Validation { return Validation{w.Source.Path, f.Valid(), f} }
+
 // Text returns the findings for reading.
 func (f Findings) Text() string {
 	out := "Workflow validation passed.\n"
@@ -136,7 +146,7 @@ func (f *Findings) readType(n *Node, o jsonval.Object) {
 			f.Warn(n.At+".workflow", "No workflow file is named, so the node acts as a stage.")
 		}
 	case slices.Contains(known, n.Type):
-	case near == Approval || near == Join || near == Terminal || near == Subworkflow:
+	case near == Approval || near == Terminal || near == Subworkflow || near == Join && len(n.WaitFor) > 0:
 		f.Fail(n.At+".type", "Unknown node type '%s'.%s", n.Type, didYouMean(n.Type, known))
 	default:
 		f.Warn(n.At+".type", "Unknown node type '%s' acts as a stage.%s", n.Type, didYouMean(n.Type, known))

@@ -183,9 +183,7 @@ func (s *State) Clone() *State {
 	return &c
 }
 
-func field(key string, value any) jsonval.Member {
-	return jsonval.Member{Key: key, Value: jsonval.Of(value)}
-}
+func field(key string, value any) jsonval.Member { return jsonval.Field(key, value) }
 
 func (s *State) log(now time.Time, event string, fields ...jsonval.Member) {
 	entry := append(jsonval.Object{field("at", report.Timestamp(now)), field("event", event)}, fields...)

@@ -159,6 +159,9 @@ func (p *stepper) visitActive() (reports []NodeReport) {
 	if blocked && (s.Status == StatusRunning || s.Status == StatusWaiting) {
 		s.Status = StatusFailed
 	}
+	if !p.OneAtATime && s.Status == StatusRunning && s.Agenda(p.w).Need == NeedsPerson {
+		s.Status = StatusWaiting
+	}
 	return reports
 }
 
@@ -214,7 +217,7 @@ func (p *stepper) block(r *NodeReport, causes ...report.Result) {
 
 func (p *stepper) facts(n *Node, outcome Outcome, results []report.Result) Facts {
 	exists := func(name string) bool {
-		artifact, declared := report.Artifact{Path: name}, slices.Concat(p.w.artifactsOf(n), p.w.declaredArtifacts())
+		artifact, declared := report.Artifact{Path: name}, slices.Concat(p.w.ArtifactsOf(n), p.w.DeclaredArtifacts())
 		if i := slices.IndexFunc(declared, func(a report.Artifact) bool { return a.Name == name && a.Path != "" }); i >= 0 {
 			artifact.Path = declared[i].Path
 		}

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"bridle/internal/report"
+	"bridle/internal/text"
 )
 
 // checkGraph validates what one part of a workflow says about another.
@@ -35,7 +35,7 @@ func (f *Findings) checkGraph(w *Workflow) {
 			f.checkNames(n, t, ids)
 		}
 	}
-	for _, a := range w.declaredArtifacts() {
+	for _, a := range w.DeclaredArtifacts() {
 		for _, id := range append([]string{a.Producer}, a.Consumers...) {
 			if id != "" && !slices.Contains(ids, id) {
 				f.Warn("artifacts", "The artifact '%s' names the unknown node '%s'.%s", a.Name, id, didYouMean(id, ids))
@@ -104,41 +104,12 @@ func didYouMean[S ~string](word S, known []S) string {
 
 // nearest returns the known word that word is most likely a slip for, if there is one.
 func nearest[S ~string](word S, known []S) S {
-	var best S
-	limit := 1 + len(word)/7
 	if len(word) > 80 || slices.Contains(known, word) {
-		return best
+		return ""
 	}
-	for _, k := range known {
-		if max(len(k)-len(word), len(word)-len(k)) > limit {
-			continue
-		}
-		if d := distance(strings.ToLower(string(word)), strings.ToLower(string(k))); d <= limit {
-			best, limit = k, d-1
-		}
+	candidates := make([]string, len(known))
+	for i, k := range known {
+		candidates[i] = string(k)
 	}
-	return best
-}
-
-// distance counts the insertions, deletions, replacements and swaps that turn a into b.
-func distance(a, b string) int {
-	d := make([][]int, len(a)+1)
-	for i := range d {
-		d[i] = make([]int, len(b)+1)
-		for j := range d[i] {
-			if i == 0 || j == 0 {
-				d[i][j] = i + j
-				continue
-			}
-			replace := d[i-1][j-1]
-			if a[i-1] != b[j-1] {
-				replace++
-			}
-			d[i][j] = min(d[i-1][j]+1, d[i][j-1]+1, replace)
-			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
-				d[i][j] = min(d[i][j], d[i-2][j-2]+1)
-			}
-		}
-	}
-	return d[len(a)][len(b)]
+	return S(text.Nearest(string(word), candidates))
 }

@@ -169,8 +169,8 @@ func (n *Node) successors() []string {
 	return ids
 }
 
-// artifactsOf returns the artifacts that a node declares, produces or consumes.
-func (w *Workflow) artifactsOf(n *Node) []report.Artifact {
+// ArtifactsOf returns the artifacts that a node declares, produces or consumes.
+func (w *Workflow) ArtifactsOf(n *Node) []report.Artifact {
 	var all []report.Artifact
 	named := func(name string) func(report.Artifact) bool {
 		return func(a report.Artifact) bool { return a.Name == name }
@@ -182,7 +182,7 @@ func (w *Workflow) artifactsOf(n *Node) []report.Artifact {
 		}
 		all = append(all, a)
 	}
-	for _, a := range w.declaredArtifacts() {
+	for _, a := range w.DeclaredArtifacts() {
 		if (a.Producer == n.ID || slices.Contains(a.Consumers, n.ID)) && !slices.ContainsFunc(all, named(a.Name)) {
 			all = append(all, a)
 		}
@@ -190,7 +190,8 @@ func (w *Workflow) artifactsOf(n *Node) []report.Artifact {
 	return all
 }
 
-func (w *Workflow) declaredArtifacts() []report.Artifact {
+// DeclaredArtifacts returns the artifacts of the workflow and of all its nodes.
+func (w *Workflow) DeclaredArtifacts() []report.Artifact {
 	all := slices.Clone(w.Artifacts)
 	for _, n := range w.Nodes {
 		all = append(all, n.Artifacts...)

@@ -74,6 +74,8 @@ type Payload struct {
 	SentBack bool
 	// StopReason is "end_turn" at an ordinary stop. Only Copilot sends it.
 	StopReason string
+	// Transcript is the path of the session's record, and Event the CLI's name for this hook. Either may be empty.
+	Transcript, Event string
 }
 
 // MaxPayload is the size above which a payload is refused. One can hold a whole file.
@@ -90,6 +92,8 @@ type rawPayload struct {
 	ToolInput      json.RawMessage `json:"tool_input"`
 	LastMessage    string          `json:"last_assistant_message"`
 	PromptResponse string          `json:"prompt_response"`
+	Transcript     string          `json:"transcript_path"`
+	Event          string          `json:"hook_event_name"`
 
 	CopilotSession string          `json:"sessionId"`
 	CopilotAgent   string          `json:"agentId"`
@@ -97,6 +101,7 @@ type rawPayload struct {
 	StopReason     string          `json:"stopReason"`
 	CopilotTool    string          `json:"toolName"`
 	CopilotArgs    json.RawMessage `json:"toolArgs"`
+	CopilotRecord  string          `json:"transcriptPath"`
 }
 
 // Read parses one payload. A shell call whose command cannot be found is an error.
@@ -115,6 +120,7 @@ func Read(r io.Reader) (Payload, error) {
 		Message:      cmp.Or(raw.LastMessage, raw.PromptResponse),
 		SentBack:     raw.StopHookActive,
 	}
+	p.Transcript, p.Event = cmp.Or(raw.Transcript, raw.CopilotRecord), raw.Event
 	input := raw.ToolInput
 	if input == nil {
 		input = raw.CopilotArgs
