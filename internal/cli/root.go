@@ -48,6 +48,9 @@ func Main() int {
 	// A second interrupt ends Bridle at once; supervisors then end the agents.
 	context.AfterFunc(ctx, stop)
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, env: os.Environ()}
+	if code, ran := a.asPredecessor(ctx, os.Args); ran {
+		return code
+	}
 	return a.execute(ctx, args)
 }
 
@@ -92,8 +95,9 @@ func (a *app) newRoot() *cobra.Command {
 	}{
 		{"Start", []*cobra.Command{a.newDemo(), a.newConfig()}},
 		{"Work", []*cobra.Command{a.newRun(), a.newTask()}},
-		{"Judge", []*cobra.Command{a.newPolicy()}},
+		{"Judge", []*cobra.Command{a.newCheck(), a.newReport(), a.newWorkflow(), a.newPolicy()}},
 		{"Follow", []*cobra.Command{a.newStatus(), a.newLog(), a.newCancel(), a.newClean()}},
+		{"Be called", []*cobra.Command{a.newHook(), a.newCompat()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
 		for _, cmd := range group.commands {
