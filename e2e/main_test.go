@@ -28,5 +28,6 @@ func (s suite) Run() int {
 
 func TestMain(m *testing.M) {
 	proc.Dispatch()
-	testscript.Main(suite{m}, map[string]func(){"bridle": func() { os.Exit(cli.Main()) }})
+	bridle := func() { os.Exit(cli.Main()) }
+	testscript.Main(suite{m}, map[string]func(){"bridle": bridle, "agent-harness": bridle})
 }

@@ -24,8 +24,9 @@ import (
 //	commits N [REV]      require the number of commits
 //	await FILE           wait until a file exists
 //	needs TOOL...        skip without these programs, or without "sandbox"
+//	scrub FILE           print a file with WORK, TIME and PRIVATE in place of what differs between runs
 //
-// $AGENT runs the script's agent.sh, which can use the functions of testdata/agent-lib.sh.
+// $AGENT runs the script's agent.sh, which can use the functions of testdata/agent-lib.sh. $SOURCE is the source tree.
 func TestScripts(t *testing.T) {
 	dirs, err := os.ReadDir("testdata")
 	if err != nil {
@@ -47,13 +48,14 @@ func setUp(env *testscript.Env) error {
 	vars, err := machine.User(env.WorkDir)
 	library := filepath.Join(testenv.Root(), "e2e", "testdata", "agent-lib.sh")
 	env.Vars = proc.Setenv(env.Vars, append(vars, "AGENT=. '"+library+"'; . '"+filepath.Join(env.WorkDir, "agent.sh")+"'")...)
+	env.Setenv("SOURCE", testenv.Root())
 	env.Values[testKey{}] = env.T()
 	return err
 }
 
 func commands() map[string]func(*testscript.TestScript, bool, []string) {
 	return map[string]func(*testscript.TestScript, bool, []string){
-		"repo": makeRepo, "exits": exits, "status": status, "commits": commits, "await": await, "needs": needs,
+		"repo": makeRepo, "exits": exits, "status": status, "commits": commits, "await": await, "needs": needs, "scrub": scrub,
 	}
 }
 
