@@ -111,7 +111,7 @@ func Probe(ctx context.Context, options ProbeOptions) (ProbeResult, error) {
 		return ProbeResult{}, fmt.Errorf("build the probe's fixture: %w", err)
 	}
 	p.result.Fixture = resolved(dir)
-	if err = p.buildFixture(ctx); err == nil && p.Mode == ProbeLive {
+	if err = p.buildFixture(); err == nil && p.Mode == ProbeLive {
 		err = p.live(ctx)
 	} else if err == nil {
 		p.result.Verdict, p.result.Next = ProbeDryRun, "add --preflight to check Copilot's flags, or --live with --billing-mode for one paid call"

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"context"
 	"embed"
 	"encoding/json"
 	"fmt"
@@ -12,7 +11,7 @@ import (
 
 	"bridle/internal/agent/hookwire"
 	"bridle/internal/proc"
-	"bridle/internal/text"
+	"bridle/internal/repo"
 )
 
 //go:embed probe_fixture
@@ -24,7 +23,7 @@ func (p *probe) repository() string { return filepath.Join(p.result.Fixture, "re
 func (p *probe) eventLog() string   { return filepath.Join(p.result.Fixture, "events.jsonl") }
 
 // buildFixture makes a repository with two agents, and hooks that log their starts and stops.
-func (p *probe) buildFixture(ctx context.Context) (err error) {
+func (p *probe) buildFixture() (err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("build the probe's fixture: %w", err)
@@ -48,15 +47,7 @@ func (p *probe) buildFixture(ctx context.Context) (err error) {
 	if err := writePrivately(filepath.Join(p.repository(), ".github", "hooks", "probe.json"), hooks); err != nil {
 		return err
 	}
-	said := text.NewBuffer(maxDetail, 0)
-	result, err := proc.Tool(ctx, proc.Spec{
-		Argv: []string{"git", "init", "--quiet", "--template="}, Dir: p.repository(), Stderr: said,
-		Env: []string{"PATH=" + proc.Getenv(p.Env, "PATH")}, // A GIT_DIR would point it at the user's repository.
-	})
-	if err == nil && result.Code != 0 {
-		err = fmt.Errorf("git init: %s", text.Line(said.String(), maxDetail))
-	}
-	return err
+	return repo.Init(p.repository(), []string{"PATH=" + proc.Getenv(p.Env, "PATH")}, "Bridle probe", "probe@localhost", "Start the probe")
 }
 
 func (p *probe) sightings() []hookwire.Sighting {
