@@ -95,7 +95,7 @@ func (a *app) newRoot() *cobra.Command {
 	}{
 		{"Start", []*cobra.Command{a.newDemo(), a.newConfig()}},
 		{"Work", []*cobra.Command{a.newRun(), a.newTask()}},
-		{"Judge", []*cobra.Command{a.newCheck(), a.newReport(), a.newWorkflow(), a.newPolicy()}},
+		{"Judge", []*cobra.Command{a.newVerify(), a.newReceipt(), a.newCheck(), a.newReport(), a.newWorkflow(), a.newPolicy()}},
 		{"Follow", []*cobra.Command{a.newStatus(), a.newLog(), a.newCancel(), a.newClean()}},
 		{"Be called", []*cobra.Command{a.newHook(), a.newCompat()}},
 	} {

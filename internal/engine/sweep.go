@@ -110,15 +110,19 @@ func (r *runner) culprit(ctx context.Context, entry *Entry, tip repo.Commit) (st
 
 // untick takes back the tick of a task that could not be kept done.
 func (r *runner) untick(ctx context.Context, t task.Task, record *ledger.Record) error {
-	err := r.lander.Untick(land.Tick{Task: t, Mark: &tasklist.Mark{}}, record.State.Halt.Reason, func(base repo.Commit, tree string) (bool, error) {
+	err := r.takeBack(ctx, land.Tick{Task: t, Mark: &tasklist.Mark{}}, record.State.Halt.Reason)
+	record.Ticked = err != nil
+	return err
+}
+
+func (r *runner) takeBack(ctx context.Context, tick land.Tick, why string) error {
+	return r.lander.Untick(tick, why, func(base repo.Commit, tree string) (bool, error) {
 		proof, _, err := r.prover.Prove(ctx, prove.Subject{
-			Task: &t, Base: base, Work: base.Tree,
+			Task: &tick.Task, Base: base, Work: base.Tree,
 			Compose: func(work string) (string, string, error) { return work, tree, nil },
 		})
 		return len(proof.Problems) == 0, err
 	})
-	record.Ticked = err != nil
-	return err
 }
 
 // checkPromises fails a list that is all done while tests that were landed failing still fail.

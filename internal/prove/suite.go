@@ -36,6 +36,10 @@ func (p *Prover) read(ctx context.Context, on target, readings []*reading) error
 		}
 		r.Comparison = evidence.Compare(r.reference, r.result, r.lenient)
 	}
+	return p.readAgain(ctx, on, readings)
+}
+
+func (p *Prover) readAgain(ctx context.Context, on target, readings []*reading) error {
 	if slices.ContainsFunc(readings, func(r *reading) bool { return r.blocks() && !r.MayBeFlaky }) {
 		return nil
 	}

@@ -65,6 +65,12 @@ func (r *Repo) Contains(tip, commit string) (bool, error) {
 	return err == nil, err
 }
 
+// Shallow reports whether the repository's history is cut off.
+func (r *Repo) Shallow() bool {
+	out, _ := r.git("rev-parse", "--is-shallow-repository") // a repository that cannot say fails elsewhere
+	return out == "true"
+}
+
 // A LogEntry is one commit of a history.
 type LogEntry struct {
 	Commit

@@ -94,6 +94,9 @@ func (h *Host) absolute(path string) string {
 	return filepath.Join(h.Root, path)
 }
 
+// Temp returns the temporary directory, once it is open.
+func (h *Host) Temp() string { return h.temp }
+
 // Close removes the temporary directory.
 func (h *Host) Close() {
 	if h.temp != "" {

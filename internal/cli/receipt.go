@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"bridle/internal/engine"
+	"bridle/internal/evidence"
+	"bridle/internal/land"
+	"bridle/internal/text"
+)
+
+func (a *app) newReceipt() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "receipt [COMMIT | TASK]",
+		Short: "Show what Bridle observed before it landed a commit",
+		Long: "Shows the receipt of a commit or of a task's id, or else the newest. With --json it prints the in-toto statement.\n" +
+			"A receipt is a record and not a signature: `bridle verify` runs its checks again.",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: a.completeTask,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			project, err := a.openLast(cmd)
+			if err != nil {
+				return err
+			}
+			landed, err := project.Receipt(strings.Join(args, ""))
+			if landed == nil || landed.Receipt == nil {
+				return err
+			}
+			return cmp.Or(a.show(landed.Statement(), func() { a.printReceipt(landed) }), err)
+		},
+	}
+	settingsFlags(cmd, "tasks", "branch")
+	return cmd
+}
+
+func (a *app) printReceipt(landed *engine.Landed) {
+	p := landed.Receipt.Predicate
+	rows := [][]string{
+		{"task", fmt.Sprintf("%s: %s (%s)", p.Task.ID, line(p.Task.Title), p.Task.List)},
+		{"commit", landed.ID}, {"tree", landed.Receipt.Tree()}, {"level", string(p.Level)},
+		{"pipeline", fmt.Sprintf("%s, %s", p.Pipeline, text.Count(p.Attempts, "attempt"))},
+		{"left tdd", p.Fallback}, {"needs a person", p.NeedsPerson}, {"sandbox", p.Sandbox}, {"usage", p.Usage.String()},
+	}
+	if p.Red != nil {
+		rows = append(rows, []string{"saw red", p.Red.String()})
+	}
+	if p.Promise != nil {
+		rows = append(rows, []string{"lands failing", text.List(p.Promise.Files, 5)})
+	}
+	for _, remark := range p.Remarks {
+		rows = append(rows, []string{"remark", remark})
+	}
+	a.table("", slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" }))
+	a.printf("\n%s\n", p.Summary())
+	a.table("  ", rowsOf(p.Checks, checkRow))
+	a.section("Verdicts", rowsOf(p.Verdicts, func(v land.Verdict) []string { return []string{string(v.Role), string(v.Verdict), v.Summary} }))
+	a.section("Approved edits", rowsOf(p.Approvals, func(e land.Approval) []string { return []string{e.Path, "by " + string(e.By)} }))
+	a.section("Calls", rowsOf(p.Calls, func(c land.Call) []string {
+		return []string{string(c.Role), fmt.Sprintf("attempt %d", c.Attempt), strings.TrimSpace(c.Agent + " " + c.Model), c.Usage.String()}
+	}))
+}
+
+func (a *app) section(title string, rows [][]string) {
+	if len(rows) > 0 {
+		a.printf("\n%s:\n", title)
+		a.table("  ", rows)
+	}
+}
+
+func rowsOf[T any](items []T, row func(T) []string) (rows [][]string) {
+	for _, item := range items {
+		rows = append(rows, row(item))
+	}
+	return rows
+}
+
+func checkRow(c evidence.CheckRecord) []string {
+	var facts []string
+	add := func(holds bool, fact string) {
+		if holds {
+			facts = append(facts, fact)
+		}
+	}
+	add(c.PerTest, text.Count(c.Passed, "test")+" passed")
+	add(!c.PerTest, "no per-test results")
+	add(c.Skipped > 0, fmt.Sprintf("%d skipped", c.Skipped))
+	add(len(c.Known) > 0, "known: "+text.List(c.Known, 3))
+	add(len(c.Flaky) > 0, "flaky: "+text.List(c.Flaky, 3))
+	add(c.FailedBefore && c.Result == evidence.Green, "failed before the change")
+	add(c.Replayed, "replayed with the old tests")
+	add(c.Hidden, "held out")
+	add(c.Advisory, "only a warning")
+	command := text.Line(c.Command, 70)
+	if c.Dir != "" {
+		command += " (in " + c.Dir + ")"
+	}
+	return []string{strings.ReplaceAll(string(c.Result), "_", " "), c.Name, command, strings.Join(facts, "; ")}
+}

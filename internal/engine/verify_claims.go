@@ -1,0 +1,179 @@
+package engine
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"bridle/internal/check"
+	"bridle/internal/evidence"
+	"bridle/internal/land"
+	"bridle/internal/ledger"
+	"bridle/internal/prove"
+	"bridle/internal/repo"
+	"bridle/internal/secret"
+	"bridle/internal/task"
+	"bridle/internal/tasklist"
+)
+
+func scopeOf(list string) ledger.Scope { return ledger.Scope{List: list} }
+
+func (p *Project) masker() func(string) string { return secret.NewMasker(p.Env).Mask }
+
+// listOf returns the task list that a history is about: the one that the settings name, else that of the
+// newest landed commit, else the one that is found. It is read from a commit, or with none from the
+// user's checkout. The book is nil if there is no list there.
+func (p *Project) listOf(history trail, at repo.Commit) (*land.Book, []task.Task, error) {
+	file := history.list()
+	if _, err := os.Stat(filepath.Join(p.Root, file)); err != nil || !filepath.IsLocal(file) || p.Settings.Tasks != "" {
+		if file, err = p.findList(); errors.Is(err, ErrNoList) {
+			return nil, nil, nil
+		} else if err != nil {
+			return nil, nil, err
+		}
+	}
+	book, err := p.bookOf(scopeOf(file))
+	if err != nil {
+		return nil, nil, err
+	}
+	var list *tasklist.List
+	if at.ID == "" {
+		list, err = book.Read()
+	} else if data, readErr := p.Repo.ReadFile(at.Tree, file); data != nil {
+		list, err = tasklist.Parse(file, data)
+	} else {
+		return nil, nil, readErr
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return book, list.Tasks, nil
+}
+
+// A doneTask is a task that is said to be done, and the commit that landed it, if there is one.
+type doneTask struct {
+	task.Task
+	landed *Landed
+}
+
+func (t doneTask) receipted() bool {
+	return t.landed.sound() && t.landed.Receipt.Predicate.NeedsPerson == ""
+}
+
+// doneIn returns the ticked tasks of a list. With no list, they are the tasks that the receipts name.
+func (v *verifier) doneIn(history trail, book *land.Book, list []task.Task) (done []doneTask) {
+	for _, t := range list {
+		if t.Status == task.Done {
+			done = append(done, doneTask{t, history.of(book, t, v.host.Masker.Mask)})
+		}
+	}
+	if book != nil {
+		return done
+	}
+	seen, file := map[string]bool{}, history.list()
+	for _, l := range history {
+		if t := (doneTask{landed: l}); t.receipted() && l.Receipt.Predicate.Task.List == file && !seen[l.Receipt.Predicate.Task.Key] {
+			t.Task = receiptTask(l.Receipt)
+			done, seen[t.Key] = append(done, t), true
+		}
+	}
+	slices.Reverse(done)
+	return done
+}
+
+func receiptTask(r *land.Receipt) task.Task {
+	named := r.Predicate.Task
+	return task.Task{ID: named.ID, Key: named.Key, Title: named.Title}
+}
+
+// repositoryClaims returns the repository checks of the newest commit of a history. The settings are
+// today's, so they give way to the receipt of an older commit, unless a flag names the checks.
+func (v *verifier) repositoryClaims(history trail, current bool, detected []check.Check) (claims []prove.Claim) {
+	newest := history.newest((*Landed).sound)
+	checks := v.Settings.Checks
+	if newest != nil && len(v.flags.Checks) == 0 && (len(checks) == 0 || !current) {
+		checks = v.checksNamed(newest.Receipt)
+	}
+	if len(checks) == 0 && (current || newest == nil) {
+		checks = detected
+	}
+	for _, c := range checks {
+		claim := prove.Claim{Check: c}
+		// A check of some paths only is not in every receipt.
+		if history.newest(func(l *Landed) (found bool) { claim.Record, found = v.recordOf(l, c, false); return found }) != nil {
+			claim.Known, claim.Least = claim.Record.Known, claim.Record.Passed
+		} else if newest != nil {
+			for _, record := range newest.Receipt.Predicate.Checks {
+				claim.Known = append(claim.Known, record.Known...)
+			}
+		}
+		claims = append(claims, claim)
+	}
+	return claims
+}
+
+// checksNamed returns a receipt's repository checks, in full where the settings still have them.
+func (v *verifier) checksNamed(receipt *land.Receipt) (checks []check.Check) {
+	for _, record := range receipt.Predicate.Checks {
+		c := check.Check{Name: record.Name, Run: record.Command, Dir: record.Dir}
+		if record.Advisory {
+			c.Severity = check.Warning
+		}
+		at := slices.IndexFunc(v.Settings.Checks, func(c check.Check) bool { return v.describes(record, c) })
+		switch {
+		case record.Task:
+		case at >= 0:
+			checks = append(checks, v.Settings.Checks[at])
+		case record.Hidden:
+			v.note("the held-out check `%s` was not run: only a receipt names it, and its files are not in the repository", record.Name)
+		default:
+			checks = append(checks, c)
+		}
+	}
+	return checks
+}
+
+func (v *verifier) describes(record evidence.CheckRecord, c check.Check) bool {
+	return record.Dir == c.Dir && (record.Command == c.Run || record.Command == v.host.Masker.Mask(c.Run))
+}
+
+func (v *verifier) recordOf(l *Landed, c check.Check, own bool) (evidence.CheckRecord, bool) {
+	if l.sound() {
+		for _, record := range l.Receipt.Predicate.Checks {
+			if record.Task == own && v.describes(record, c) {
+				return record, true
+			}
+		}
+	}
+	return evidence.CheckRecord{}, false
+}
+
+// taskClaim returns the check of a done task on a commit, if it has one.
+func (v *verifier) taskClaim(t doneTask, on repo.Commit, current bool) (prove.Claim, bool) {
+	ownCommit := t.landed != nil && t.landed.ID == on.ID
+	// A check that tests fail is meant to stop holding.
+	if t.WritesFailingTests() && !ownCommit {
+		return prove.Claim{}, false
+	}
+	claim := prove.Claim{TaskID: t.ID, ExpectsFailures: t.WritesFailingTests()}
+	c := prove.TaskCheck(&t.Task, v.Settings.TaskCheck, v.Root, v.Env)
+	_, byFlag := v.flags.Values["task-check"]
+	if t.receipted() && !byFlag {
+		// The receipt's check is the task's own together with the one that the run was given.
+		if recorded := t.landed.Receipt.Predicate.TaskCheck; !current || recorded != nil && (c == nil || strings.Contains(recorded.Run, "(\n"+c.Run+"\n)")) {
+			c = recorded
+		}
+	}
+	if c == nil {
+		return claim, false
+	}
+	claim.Check = *c
+	claim.Record, _ = v.recordOf(t.landed, *c, true)
+	// Later tasks may have had leave to remove some of its tests, but a check that runs none shows nothing.
+	if claim.Least = claim.Record.Passed; !ownCommit {
+		claim.Least = min(claim.Least, 1)
+	}
+	return claim, true
+}
