@@ -15,8 +15,8 @@ import (
 // Flags are the settings given on the command line.
 type Flags struct {
 	// Values is keyed by flag name.
-	Values map[string]string
-	Checks []string
+	Values map[string]string `json:"values,omitempty"`
+	Checks []string          `json:"checks,omitempty"`
 }
 
 // Load resolves the settings of the project at root. Errors name the flag, variable or line at fault.

@@ -115,7 +115,7 @@ func (p *Project) Accept(ctx context.Context, id string, report func(ledger.Even
 		return nil, nil
 	}
 	if last != nil {
-		p.Settings = last.Settings
+		p.Settings, p.flags = last.Settings, last.Flags
 	}
 	r, err := p.beginRunner(ctx, p.book, Options{Once: true}, report)
 	if err != nil {

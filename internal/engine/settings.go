@@ -3,12 +3,14 @@ package engine
 import (
 	"os"
 	"slices"
+	"strings"
 
 	"bridle/internal/agent"
 	"bridle/internal/check"
 	"bridle/internal/config"
 	"bridle/internal/policy"
 	"bridle/internal/proc"
+	"bridle/internal/secret"
 	"bridle/internal/text"
 )
 
@@ -62,19 +64,42 @@ func (p *Project) Allows(commandLine string) policy.Decision {
 	return p.Policy(p.Root, commands, p.detect().Toolchains).Check(commandLine, p.Dir)
 }
 
-// RunCommand returns the command that carries on with the project's list and branch.
+// RunCommand returns the command that carries on with the project's list and branch, with the
+// flags that the last run was given, since the work has to be proven in the same way.
 func (p *Project) RunCommand() string {
-	command := "bridle run"
+	words := []string{"bridle run"}
+	flag := func(name, value string) { words = append(words, "--"+name, text.ShellWord(value)) }
 	_, named := p.flags.Values["tasks"]
-	if found, _ := p.findList(); named || found != p.book.List {
-		file := p.book.List
-		if p.Dir != p.Root {
-			file = p.book.File()
-		}
-		command += " --tasks " + text.ShellWord(file)
+	if found, _ := p.findList(); (named || found != p.book.List) && p.Dir == p.Root {
+		flag("tasks", p.book.List)
+	} else if named || found != p.book.List {
+		flag("tasks", p.book.File())
 	}
 	if p.book.Elsewhere {
-		command += " --branch " + text.ShellWord(p.book.Branch)
+		flag("branch", p.book.Branch)
+	}
+	last, _ := p.ledger.LastRun(p.book.Scope) // without it, the settings' own values apply
+	if last == nil {
+		return strings.Join(words, " ")
+	}
+	for _, option := range config.Options() {
+		value, given := last.Flags.Values[option.Flag]
+		switch {
+		case !given || slices.Contains([]string{"tasks", "branch", "until"}, option.Flag):
+		case option.Switch:
+			words = append(words, "--"+option.Flag+"="+value)
+		default:
+			flag(option.Flag, value)
+		}
+	}
+	for _, command := range last.Flags.Checks {
+		flag("check", command)
+	}
+	// Nobody reads a longer line, and one with line breaks would not survive being shown.
+	const longest = 400
+	command := secret.NewMasker(p.Env).Mask(strings.Join(words, " "))
+	if command != text.Line(command, longest) {
+		return "the same `bridle run` command as before"
 	}
 	return command
 }

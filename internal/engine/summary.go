@@ -7,6 +7,7 @@ import (
 
 	"bridle/internal/evidence"
 	"bridle/internal/ledger"
+	"bridle/internal/pipeline"
 	"bridle/internal/task"
 )
 
@@ -82,7 +83,7 @@ func (p *Project) newSummary(board *Board, run *ledger.Run) *Summary {
 		}
 		if entry.Held {
 			s.Held++
-		} else if entry.Status == task.Pending && s.Next == "" {
+		} else if s.Next == "" && (entry.Status == task.Pending || cause(entry.record) == pipeline.InTheWay) {
 			s.Next = p.RunCommand()
 		}
 		if entry.needsAttention() || entry.Status == task.Running {

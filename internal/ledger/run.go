@@ -20,6 +20,7 @@ type Run struct {
 	// Deadline is the moment that the run's --until stood for.
 	Deadline time.Time        `json:"deadline,omitzero"`
 	Settings *config.Settings `json:"settings"`
+	Flags    config.Flags     `json:"flags,omitzero"`
 }
 
 // Live reports whether the run's process is still at work.
