@@ -210,6 +210,9 @@ func (r *runner) announce(plan *Plan) error {
 	for _, warning := range plan.Warnings {
 		r.warn("%s", warning)
 	}
+	if r.Preflight {
+		return nil
+	}
 	return r.ensureBranch()
 }
 
@@ -232,6 +235,9 @@ func (r *runner) preflight(ctx context.Context) error {
 		return err
 	}
 	tip, err := r.Repo.Tip(r.book.Branch)
+	if err == nil && tip.ID == "" {
+		tip, err = r.Repo.Resolve("HEAD") // a run would make the branch there
+	}
 	if err != nil {
 		return err
 	}
