@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"bridle/internal/agent"
 	"bridle/internal/check"
 	"bridle/internal/evidence"
 	"bridle/internal/ledger"
@@ -99,6 +100,8 @@ type Call struct {
 	Agent   string        `json:"agent"`
 	Model   string        `json:"model,omitempty"`
 	Usage   task.Usage    `json:"usage,omitempty"`
+	// Billing is set for a call of Copilot.
+	Billing *agent.Billing `json:"billing_policy,omitempty"`
 }
 
 // NewReceipt describes a record whose next step is to land.
@@ -127,7 +130,7 @@ func NewReceipt(list string, record *ledger.Record, calls []*ledger.Call) Receip
 		}
 	}
 	for _, call := range calls {
-		p.Calls = append(p.Calls, Call{call.Role, call.Attempt, call.Agent, call.Model, call.Usage})
+		p.Calls = append(p.Calls, Call{call.Role, call.Attempt, call.Agent, call.Model, call.Usage, call.Billing})
 	}
 	subject := Subject{Name: "tree"}
 	subject.Digest.GitTree = proof.Tree
