@@ -61,12 +61,15 @@ type patience struct {
 	waited time.Duration
 	// backoff is the last wait that the provider gave no time for.
 	backoff time.Duration
+	// least doubles with every wait, so that a reset time that is always a moment away cannot cause a launch a second.
+	least time.Duration
 }
 
 // next returns how long to wait after an outcome, and false if waiting is of no use or would pass the cap.
 func (p *patience) next(outcome agent.Outcome, limit time.Duration) (time.Duration, bool) {
-	const firstBackoff, longestBackoff, shortest = 15 * time.Second, 10 * time.Minute, time.Second
-	wait := max(time.Until(outcome.RetryAt), shortest)
+	const firstBackoff, longestBackoff = 15 * time.Second, 10 * time.Minute
+	p.least = min(max(2*p.least, time.Second), longestBackoff)
+	wait := max(time.Until(outcome.RetryAt), p.least)
 	if outcome.RetryAt.IsZero() {
 		if outcome.Ending == agent.Quota {
 			return 0, false
