@@ -93,7 +93,7 @@ func (a *app) newRoot() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Start", []*cobra.Command{a.newDemo(), a.newConfig()}},
+		{"Start", []*cobra.Command{a.newDemo(), a.newDoctor(), a.newConfig()}},
 		{"Work", []*cobra.Command{a.newRun(), a.newTask()}},
 		{"Judge", []*cobra.Command{a.newVerify(), a.newReceipt(), a.newCheck(), a.newReport(), a.newWorkflow(), a.newPolicy()}},
 		{"Follow", []*cobra.Command{a.newStatus(), a.newLog(), a.newCancel(), a.newClean()}},

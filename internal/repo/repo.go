@@ -94,6 +94,15 @@ func (r *Repo) Version() (string, error) {
 	return version, nil
 }
 
+// GitVersion is [Repo.Version] for where there may be no repository.
+func GitVersion(env []string) (string, error) {
+	version, err := (&Repo{Root: "/", env: WithoutGitContext(env)}).Version()
+	if errors.Is(err, exec.ErrNotFound) {
+		err = fault.Refuse("git is not on PATH").Try("install git 2.38 or later")
+	}
+	return version, err
+}
+
 // A command is one run of git.
 type command struct {
 	args  []string
