@@ -4,9 +4,10 @@ import "github.com/spf13/cobra"
 
 func (a *app) newCancel() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "cancel",
-		Short: "Stop a run from another terminal; its work is kept",
-		Args:  cobra.NoArgs,
+		Use:         "cancel",
+		Short:       "Stop a run from another terminal; its work is kept",
+		Args:        cobra.NoArgs,
+		Annotations: map[string]string{noSettingsFile: "yes"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			project, err := a.open(cmd)
 			if err != nil {

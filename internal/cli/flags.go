@@ -13,6 +13,9 @@ import (
 // settingAnnotation marks the flags that stand for a setting.
 const settingAnnotation = "setting"
 
+// noSettingsFile marks the commands that do not read bridle.yaml.
+const noSettingsFile = "no-settings-file"
+
 // settingsFlags adds the flags of the named settings, or of all. The name "check" adds --check.
 func settingsFlags(cmd *cobra.Command, names ...string) {
 	wanted := func(name string) bool { return len(names) == 0 || slices.Contains(names, name) }
@@ -47,7 +50,7 @@ func flagChoices(option config.Option) []string {
 }
 
 func givenFlags(cmd *cobra.Command) config.Flags {
-	flags := config.Flags{Values: map[string]string{}}
+	flags := config.Flags{Values: map[string]string{}, NoFile: cmd.Annotations[noSettingsFile] != ""}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		if flag.Annotations[settingAnnotation] != nil {
 			flags.Values[flag.Name] = flag.Value.String()

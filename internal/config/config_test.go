@@ -128,6 +128,7 @@ func TestErrorsNameTheLineAndAWayOut(t *testing.T) {
 		"checks: [{run: a, serve: {run: b}}]":            `serve needs a port`,
 		"checks: [{run: [a, b]}]":                        `run takes a single value`,
 		"\nlimits: {cost_usd: -1}":                       `:2: "-1" is not a value for limits.cost_usd`,
+		"limits:\n  cost_usd:":                           `:2: "" is not a value for limits.cost_usd`,
 		"limits: 3":                                      `:1: limits has to hold keys`,
 		"protect: ['a[']":                                `is not a glob`,
 		"protect:\n  - *.sql":                            `:2: *.sql names no anchor`,

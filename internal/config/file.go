@@ -125,7 +125,7 @@ func parseFile(data []byte) (*node, error) {
 	}
 	parsed, err := parser.ParseBytes([]byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))), 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
-		return nil, fault.Input("%s:%d: %s", FileName, syntax.GetToken().Position.Line, text.Line(syntax.GetMessage(), 200)).
+		return nil, fault.Input("%s:%d: %s", FileName, syntax.GetToken().Position.Line, text.Line(strings.ReplaceAll(syntax.GetMessage(), "'\t'", "tab"), 200)).
 			Try("mend the YAML there: indent with spaces, and quote values that hold a colon or start with *")
 	} else if err != nil {
 		return nil, fault.Input("%s: %s", FileName, text.Line(err.Error(), 200)).Try("mend the YAML")

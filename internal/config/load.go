@@ -17,10 +17,15 @@ type Flags struct {
 	// Values is keyed by flag name.
 	Values map[string]string `json:"values,omitempty"`
 	Checks []string          `json:"checks,omitempty"`
+	// NoFile leaves bridle.yaml unread, for a command that has to work whatever that holds.
+	NoFile bool `json:"-"`
 }
 
 // Load resolves the settings of the project at root. Errors name the flag, variable or line at fault.
 func Load(root string, flags Flags, env []string) (*Settings, error) {
+	if flags.NoFile {
+		return resolve(nil, flags, env)
+	}
 	file, err := readFile(root)
 	if err != nil {
 		return nil, err
@@ -113,6 +118,12 @@ func (l *loader) lookUp(o Option, flags Flags, env []string) given {
 	}
 	if n := l.file.at(o.Key); n != nil {
 		return given{l.scalar(n), n.source(), fromFile}
+	}
+	// A limit that was left blank must not pass for no limit.
+	if name, isLimit := strings.CutPrefix(o.Key, "limits."); isLimit && l.file.at("limits") != nil {
+		if blank := l.file.at("limits").fields[name]; blank != nil {
+			return given{"", blank.source(), fromFile}
+		}
 	}
 	if value := proc.Getenv(env, o.Env); o.Env != "" && value != "" {
 		return given{value, "$" + o.Env, fromEnvironment}

@@ -244,6 +244,9 @@ func (p *Project) planRepository(plan *Plan) error {
 	if plan.Sandbox = sandboxName(host); warning != "" {
 		plan.Warnings = append(plan.Warnings, warning)
 	}
+	if err := host.CheckCarried(); err != nil {
+		return err
+	}
 	return p.noteUncommitted(plan)
 }
 

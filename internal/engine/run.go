@@ -198,7 +198,7 @@ func (r *runner) sameFailure() error {
 		return nil
 	}
 	return fault.New(fault.Failed, "%d tasks in a row failed the same way (%s)", sameFailureLimit, last[0].State.Halt.Reason).
-		Try("look for a common cause with `bridle log %s`, then run again", last[0].ID)
+		Try("look for a common cause with `bridle log %s`, mend it, and `bridle task retry` each of %[1]s, %s and %s", last[0].ID, last[1].ID, last[2].ID)
 }
 
 // announce says what the run is about to do, and makes the branch if it is new.

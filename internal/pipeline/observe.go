@@ -185,7 +185,8 @@ func (s State) proved(proof evidence.Proof, attempts int) State {
 	if len(proof.Problems) > 0 && s.Accepted {
 		return s.sendBack(cmp.Or(s.Turn, Implementer), proof.Problems...).halt(Stuck, proof.Problems[0].Summary)
 	}
-	if len(proof.Problems) > 0 {
+	// An agent that broke down without a change has made no claim that a reviewer could confirm.
+	if len(proof.Problems) > 0 || !proof.Changed && s.Ended != "" && !s.Accepted {
 		if !proof.Changed {
 			proof.Problems = append([]evidence.Problem{s.noChange()}, proof.Problems...)
 		}

@@ -80,6 +80,20 @@ func (c *Checkout) SnapshotTracked() (string, error) {
 	return tree, err
 }
 
+// Extras returns what the checkout holds beyond its tree: each path that an ignore rule
+// matches, which may be a directory, and each other file.
+func (c *Checkout) Extras() (ignored, plain []string, err error) {
+	out, _, err := c.git("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching", "--ignore-submodules=all")
+	for _, record := range splitNUL(out) {
+		if path, ok := strings.CutPrefix(record, "!! "); ok {
+			ignored = append(ignored, path)
+		} else if path, ok := strings.CutPrefix(record, "?? "); ok {
+			plain = append(plain, path)
+		}
+	}
+	return ignored, plain, err
+}
+
 // Untracked returns what the checkout holds beyond its tree, ignored or not. A directory
 // with no tracked file in it is one entry.
 func (c *Checkout) Untracked() ([]string, error) {

@@ -46,9 +46,7 @@ func (s *Site) inputsOf(steps []check.Setup) (applicable []check.Setup, fingerpr
 // matching returns the site's files that match globs, apart from what setup itself built.
 func (s *Site) matching(globs []string) []string {
 	return slices.DeleteFunc(glob(s.Dir, globs, doublestar.WithFilesOnly()), func(file string) bool {
-		return slices.ContainsFunc(s.built.Outputs, func(output string) bool {
-			return file == output || strings.HasSuffix(output, "/") && strings.HasPrefix(file, output)
-		})
+		return slices.ContainsFunc(s.built.Outputs, func(output string) bool { return within(file, output) })
 	})
 }
 
@@ -113,6 +111,12 @@ func (h *Host) carried() ([]string, error) {
 		}
 	}
 	return glob(h.Root, h.Settings.Carry), nil
+}
+
+// CheckCarried refuses if a file that `carry` names is missing.
+func (h *Host) CheckCarried() error {
+	_, err := h.carried()
+	return err
 }
 
 // CarriedState stands for the carried files as they now are.

@@ -32,8 +32,13 @@ type Site struct {
 // built is stored beside the checkout.
 type built struct {
 	// Fingerprint stands for the setup commands and their inputs.
-	Fingerprint string   `json:"fingerprint"`
-	Outputs     []string `json:"outputs"`
+	Fingerprint string `json:"fingerprint"`
+	// Outputs are the files and directories that setup made.
+	Outputs []string `json:"outputs"`
+	// Stamps describes those that git does not ignore, so that an agent's edit to one is not lost.
+	Stamps map[string]string `json:"stamps,omitempty"`
+	// Dirs are further directories that it made, which cleaning would remove.
+	Dirs []string `json:"dirs,omitempty"`
 }
 
 // Pool returns the directory that holds a branch's sites. Whoever holds the branch owns it.
@@ -103,14 +108,14 @@ func (s *Site) build(ctx context.Context, tree string, head repo.Commit) (*evide
 	if err != nil {
 		return nil, err
 	}
-	outputs, err := s.Untracked()
+	made, err := s.survey()
 	if err != nil {
 		return nil, err
 	}
-	if problem != nil {
-		fingerprint = "failed"
+	if made.Fingerprint = fingerprint; problem != nil {
+		made.Fingerprint = "failed"
 	}
-	if err := s.remember(built{fingerprint, outputs}); err != nil {
+	if err := s.remember(made); err != nil {
 		return nil, err
 	}
 	return problem, s.fill(tree, head)
@@ -139,6 +144,7 @@ func (s *Site) fill(tree string, head repo.Commit) error {
 	if fresh {
 		s.built = built{}
 	}
+	s.remakeDirs()
 	return s.carry(tree, carried)
 }
 
