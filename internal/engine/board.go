@@ -130,7 +130,7 @@ func (e *Entry) settle(live bool) {
 			e.Commit = record.Landing.Commit.ID
 		}
 	case pipeline.InTheWay:
-		e.Status, e.Next = task.Waiting, "commit or stash that work, and run again"
+		e.Status, e.Next = task.Waiting, "clear the way (for a file: commit it, or `git stash push --all -- FILE`), and run again"
 	default:
 		if live && record.Active {
 			e.Status = task.Running

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,7 +48,10 @@ func (r *runner) drive(ctx context.Context, entry *Entry, board *Board) (err err
 	}()
 	for j.record.State.Next().Action != pipeline.Stop {
 		seen, err := j.step(ctx)
-		if err != nil {
+		if errors.Is(err, errTicked) {
+			j.notice("the task has been ticked in the list, so it is left at that")
+			return nil
+		} else if err != nil {
 			return err
 		}
 		if err := j.observe(seen); err != nil {
@@ -60,12 +64,15 @@ func (r *runner) drive(ctx context.Context, entry *Entry, board *Board) (err err
 func (j *job) begin() (err error) {
 	j.check = j.taskCheck(&j.task, j.record, j.Root)
 	if j.record == nil || j.record.Started.IsZero() {
+		if err := j.noteRepeat(); err != nil {
+			return err
+		}
 		state := j.firstState(j.start, &j.task, j.check)
 		if j.record != nil {
 			state.Feedback = j.record.State.Feedback
 		}
 		j.record = &ledger.Record{Key: j.task.Key, Title: j.task.Title, Started: time.Now(), State: state}
-		if j.record.Base, err = j.Repo.Tip(j.book.Branch); err != nil {
+		if j.record.Base, err = j.tip(); err != nil {
 			return err
 		}
 		j.record.State.Work = j.record.Base.Tree
@@ -81,6 +88,20 @@ func (j *job) begin() (err error) {
 	}
 	j.Emit(ledger.Event{Kind: ledger.TaskStarted, Status: task.Running, Message: fmt.Sprintf("%s (%s)", text.Line(j.task.Title, 200), j.record.State.Pipeline)})
 	return j.save(j.record)
+}
+
+// noteRepeat says so when a task that has landed is open again, and stops a run that would go round for ever.
+func (j *job) noteRepeat() error {
+	old := j.records[j.task.Key]
+	if cause(old) != pipeline.Landed || old.Title != j.task.Title {
+		return nil
+	}
+	if old.Started.After(j.run.Started) {
+		return fault.Refuse("task %s landed in this run as %.8s, and the list has lost its tick", j.task.ID, old.Landing.Commit.ID).
+			Try("tick it again, or run again to have it done a second time")
+	}
+	j.warn("task %s landed before, as %.8s, and is open in the list again", j.task.ID, old.Landing.Commit.ID)
+	return nil
 }
 
 func (j *job) step(ctx context.Context) (pipeline.Observation, error) {
@@ -130,7 +151,7 @@ func (j *job) observe(seen pipeline.Observation) error {
 // followBranch carries the work over to the branch's tip, if that has moved. It returns nil if it has not.
 func (j *job) followBranch() (pipeline.Observation, error) {
 	record := j.record
-	tip, err := j.Repo.Tip(j.book.Branch)
+	tip, err := j.tip()
 	if err != nil || tip.ID == record.Base.ID {
 		return nil, err
 	}

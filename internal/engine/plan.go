@@ -231,6 +231,9 @@ func (p *Project) planRepository(plan *Plan) error {
 	if plan.Branch == "" {
 		return fault.Refuse("HEAD is detached, so there is no branch to land on").Try("switch to one, or name one with --branch")
 	}
+	if operation := p.Repo.Unfinished(plan.Branch); operation != "" {
+		return fault.Refuse("a %s is under way on %s, so nothing could land", operation, plan.Branch).Try("finish or abort it first")
+	}
 	if _, err := p.Repo.Version(); err != nil {
 		return err
 	}
@@ -263,6 +266,9 @@ func (p *Project) noteUncommitted(plan *Plan) error {
 		return err
 	}
 	untracked, err := p.Repo.Untracked()
+	if p.book.Elsewhere && slices.Contains(slices.Concat(changed, untracked), plan.List) {
+		plan.Warnings = append(plan.Warnings, fmt.Sprintf("%s is not committed, so it is ticked in your checkout while the code goes to %s", plan.List, plan.Branch))
+	}
 	unseen := slices.DeleteFunc(append(changed, untracked...), func(file string) bool {
 		beside := path.Dir(file) == path.Dir(plan.List) && path.Ext(file) == ".md"
 		return file == plan.List || file == config.FileName || file == land.NotesFile || beside || evidence.Matches(p.Settings.Carry, file)

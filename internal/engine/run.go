@@ -14,6 +14,7 @@ import (
 	"bridle/internal/ledger"
 	"bridle/internal/pipeline"
 	"bridle/internal/prove"
+	"bridle/internal/repo"
 	"bridle/internal/site"
 	"bridle/internal/task"
 )
@@ -47,6 +48,8 @@ type runner struct {
 	revision int64
 	// selection holds the keys of the selected tasks; nil is all.
 	selection map[string]bool
+	// born is set once the branch has been seen with a commit.
+	born bool
 	// agentless is set where only accepted work is to be landed.
 	agentless bool
 	// attempts counts those that this invocation has begun.
@@ -157,12 +160,29 @@ func (r *runner) selected(entry *Entry) bool { return r.selection == nil || r.se
 
 // board reads the list afresh, and the records too if another command has changed them.
 func (r *runner) board() (*Board, error) {
+	// The user may switch branches during a run.
+	current, err := r.Repo.CurrentBranch()
+	if err != nil {
+		return nil, err
+	}
+	r.book.Elsewhere = current != r.book.Branch
 	list, err := r.book.Read()
 	if err != nil {
 		return nil, err
 	}
 	err = r.refresh()
 	return newBoard(r.book.Scope, list, r.records, true), err
+}
+
+// tip returns the branch's tip, and refuses once a branch that had commits is gone.
+func (r *runner) tip() (repo.Commit, error) {
+	tip, err := r.Repo.Tip(r.book.Branch)
+	if err == nil && tip.ID == "" && r.born {
+		err = fault.Refuse("the branch %s was renamed or deleted during the run", r.book.Branch).
+			Try("bring it back to carry on from the kept work, or start afresh on another")
+	}
+	r.born = r.born || tip.ID != ""
+	return tip, err
 }
 
 func (r *runner) refresh() error {
@@ -221,11 +241,15 @@ func (r *runner) ensureBranch() error {
 	if err != nil || tip.ID != "" || !r.book.Elsewhere {
 		return err
 	}
-	head, err := r.Repo.Resolve("HEAD")
+	start, err := r.Repo.StartOf(r.book.Branch)
+	if err != nil {
+		return err
+	}
+	head, err := r.Repo.Resolve(start)
 	if err != nil || head.ID == "" {
 		return err
 	}
-	r.notice("made branch %s from HEAD", r.book.Branch)
+	r.notice("made branch %s from %s", r.book.Branch, start)
 	return r.Repo.Advance(r.book.Branch, tip, head, false)
 }
 
@@ -274,6 +298,10 @@ var ErrUnfinished = errors.New("not every task is done")
 
 func (r *runner) whatIsLeft(board *Board) error {
 	var left error
+	// The user may have taken the task out of the list meanwhile.
+	if r.Once && len(r.finished) > 0 && cause(r.finished[0]) == pipeline.Stuck {
+		return fault.New(fault.Failed, "%w", ErrUnfinished)
+	}
 	for _, entry := range board.Entries {
 		if !r.selected(entry) || r.Once && len(r.finished) > 0 && r.finished[0].Key != entry.Key {
 			continue

@@ -15,6 +15,7 @@ import (
 	"bridle/internal/ledger"
 	"bridle/internal/pipeline"
 	"bridle/internal/repo"
+	"bridle/internal/task"
 	"bridle/internal/text"
 )
 
@@ -31,9 +32,26 @@ func (j *job) mayAttempt() error {
 	return j.checkLimits()
 }
 
+var errTicked = errors.New("ticked by the user")
+
+// stillWanted saves paying for a task that the user has ticked since it was picked.
+func (j *job) stillWanted() error {
+	list, err := j.book.Read()
+	if err != nil {
+		return err
+	}
+	if now, found := list.Find(j.task); found && now.Status == task.Done && !reopened(j.record) {
+		return errTicked
+	}
+	return nil
+}
+
 // write gives a writing role its turn in the workspace, and takes a snapshot however that ends.
 func (j *job) write(ctx context.Context, role pipeline.Role) (pipeline.Observation, error) {
 	record, from := j.record, j.record.State.Work
+	if err := j.stillWanted(); err != nil {
+		return nil, err
+	}
 	if err := j.mayAttempt(); err != nil {
 		return nil, err
 	}

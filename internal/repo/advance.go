@@ -84,8 +84,8 @@ func (r *Repo) Advance(branch string, from, to Commit, resuming bool) error {
 	if err := r.stillAt(branch, from); err != nil {
 		return err
 	}
-	if rebasing, _ := os.ReadFile(filepath.Join(r.GitDir, "rebase-merge", "head-name")); string(rebasing) == "refs/heads/"+branch+"\n" {
-		return &InTheWayError{"a rebase of " + branch + " is under way"}
+	if operation := r.Unfinished(branch); operation != "" {
+		return &InTheWayError{"a " + operation + " is under way on " + branch + "; finish or abort it"}
 	}
 	if dir == "" {
 		_, _, err = r.run(command{args: []string{"update-ref", "-m", "bridle: land", "refs/heads/" + branch, to.ID, from.ID}, guarded: true})

@@ -4,29 +4,10 @@ import (
 	"bytes"
 	"slices"
 	"strings"
-
-	"bridle/internal/fault"
 )
 
 // NotesRef holds the receipts.
 const NotesRef = "refs/notes/bridle"
-
-// CurrentBranch returns the branch of the user's checkout, or "" if its HEAD is detached.
-func (r *Repo) CurrentBranch() (string, error) {
-	ref, err := r.git("symbolic-ref", "-q", "HEAD")
-	if exitCode(err) == 1 {
-		return "", nil
-	}
-	return strings.TrimPrefix(ref, "refs/heads/"), err
-}
-
-// CheckBranchName rejects a name that git would not take for a branch.
-func (r *Repo) CheckBranchName(name string) error {
-	if _, err := r.git("check-ref-format", "refs/heads/"+name); err != nil || name == "HEAD" || strings.HasPrefix(name, "-") {
-		return fault.Input("%q is not a valid branch name", name).Try("use letters, digits, - and /, as in bridle/night")
-	}
-	return nil
-}
 
 // Tip returns the commit at the tip of a branch. Its ID is empty if the branch has none.
 func (r *Repo) Tip(branch string) (Commit, error) { return r.Resolve("refs/heads/" + branch) }
