@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"bridle/internal/evidence"
 	"bridle/internal/jsonval"
@@ -80,12 +81,20 @@ func Exchange(ctx context.Context, c Check, dir string, at Place) (report.Output
 		Argv: out.Command, Dir: dir, Env: at.Env, Stdin: at.Stdin, Stdout: stdout, Stderr: masked, Timeout: timeout, Confinement: confinement,
 	})
 	masked.Close()
-	out.Stdout, out.Stderr, out.ExitCode, out.Flooded = at.Masker.Mask(stdout.kept.String()), stderr.String(), ended.Code, stdout.flooded
+	out.Stdout, out.Stderr, out.ExitCode, out.Flooded = maskJSON(stdout.kept.Bytes(), at), stderr.String(), ended.Code, stdout.flooded
 	if out.StartError = err; ended.Ending == proc.TimedOut {
 		out.TimedOut = timeout
 	}
 	_, _ = io.WriteString(log, text.Clip(out.Stdout, 64<<10))
 	return out, ctx.Err()
+}
+
+// maskJSON masks string by string where it can, so that hiding a secret does not break the result around it.
+func maskJSON(stdout []byte, at Place) string {
+	if value, err := jsonval.Parse(stdout); err == nil && utf8.Valid(stdout) {
+		return string(value.MapText(at.Masker.Mask))
+	}
+	return at.Masker.Mask(string(stdout))
 }
 
 // input returns the content of the input file. A check from bridle.yaml is the one check of its task.

@@ -55,6 +55,23 @@ func layOut(compact Value, indent bool) string {
 	return out.String()
 }
 
+// MapText returns v with change applied to every string in it, keys included.
+func (v Value) MapText(change func(string) string) Value {
+	var out strings.Builder
+	for {
+		before, _, found := strings.Cut(string(v), `"`)
+		if out.WriteString(before); !found {
+			return Value(out.String())
+		}
+		literal := stringAt(v[len(before):])
+		v = v[len(before)+len(literal):]
+		if changed := change(literal.Text()); changed != literal.Text() {
+			literal = Of(changed)
+		}
+		out.WriteString(string(literal))
+	}
+}
+
 // stringAt returns the string literal that v starts with.
 func stringAt(v Value) Value {
 	end := 1

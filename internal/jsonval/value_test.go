@@ -2,6 +2,7 @@ package jsonval
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -60,7 +61,7 @@ func FuzzLayoutKeepsMeaning(f *testing.F) {
 			return
 		}
 		v, _ := Parse([]byte(text))
-		for _, laidOut := range []string{Line(v), string(Document(v)), string(rebuilt(v))} {
+		for _, laidOut := range []string{Line(v), string(Document(v)), string(rebuilt(v)), string(v.MapText(strings.Clone))} {
 			if err := json.Unmarshal([]byte(laidOut), &got); err != nil || !cmp.Equal(want, got) {
 				t.Fatalf("%q became %q (%v)", text, laidOut, err)
 			}
