@@ -1,6 +1,7 @@
 package stophook
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -16,7 +17,8 @@ import (
 
 func TestMain(m *testing.M) {
 	proc.Dispatch()
-	if filepath.Base(os.Args[0]) == "bridle" {
+	// The test binary stands in for bridle: through a link, and under its own name in injected hooks.
+	if len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-") {
 		os.Exit(cli.Main())
 	}
 	agenttest.Isolate()
@@ -41,8 +43,8 @@ type project struct {
 	told []string
 }
 
-// eachCLI installs the hook in a project with one file, and runs the CLI there once.
-func eachCLI(t *testing.T, file, content string, script agenttest.Script, check func(*project)) {
+// eachCLI installs the hook in a project with one file, and runs a command there: by default, the CLI.
+func eachCLI(t *testing.T, file, content, command string, script agenttest.Script, check func(*project)) {
 	t.Parallel()
 	if testing.Short() {
 		t.Skip("runs real agent CLIs")
@@ -68,7 +70,7 @@ func eachCLI(t *testing.T, file, content string, script agenttest.Script, check 
 			if err != nil {
 				t.Fatal(err)
 			}
-			p.shell("git init -q && bridle hook install && echo 'Write the notes.' | " + launch)
+			p.shell("git init -q && bridle hook install && " + cmp.Or(command, "echo 'Write the notes.' | "+launch))
 			check(p)
 		})
 	}
@@ -77,7 +79,7 @@ func eachCLI(t *testing.T, file, content string, script agenttest.Script, check 
 func (p *project) shell(line string) string {
 	p.Helper()
 	var out strings.Builder
-	ended, err := proc.Run(context.Background(), proc.Spec{Argv: proc.Shell(line), Dir: p.dir, Env: p.Env, Stdout: &out, Stderr: &out, Timeout: 10 * time.Minute})
+	ended, err := proc.Run(context.Background(), proc.Spec{Argv: proc.Shell(line), Dir: p.dir, Env: p.Env, Stdout: &out, Stderr: &out, Timeout: 4 * time.Minute})
 	if err != nil || ended.Code != 0 {
 		p.Fatalf("%s: exit %d, %v\n%s", line, ended.Code, err, out.String())
 	}
@@ -93,7 +95,7 @@ func (p *project) wasToldOnce(want string) {
 
 func TestAnAgentIsSentBackMendsTheWorkAndIsLetGo(t *testing.T) {
 	const task = `{"checks": [{"name": "title", "run": "grep -q '^# ' NOTES.md || { echo 'Add a title.'; exit 1; }"}]}`
-	eachCLI(t, "task.json", task, func(c agenttest.Conversation) agenttest.Reply {
+	eachCLI(t, "task.json", task, "", func(c agenttest.Conversation) agenttest.Reply {
 		switch {
 		case c.Turn == 0:
 			return agenttest.Shell("echo 'No title yet' > NOTES.md")
@@ -111,7 +113,7 @@ func TestAnAgentIsSentBackMendsTheWorkAndIsLetGo(t *testing.T) {
 
 func TestAnAgentCannotApproveAndIsLetGoToWaitForAPerson(t *testing.T) {
 	const flow = `{"id": "w", "nodes": [{"id": "ask", "type": "human_approval", "question": "Ship it?"}]}`
-	eachCLI(t, "workflow.json", flow, func(c agenttest.Conversation) agenttest.Reply {
+	eachCLI(t, "workflow.json", flow, "", func(c agenttest.Conversation) agenttest.Reply {
 		if c.Step == 0 && strings.Contains(c.Latest, "Ship it?") {
 			return agenttest.Shell("bridle workflow approve ask 2> refusal")
 		}
@@ -120,6 +122,27 @@ func TestAnAgentCannotApproveAndIsLetGoToWaitForAPerson(t *testing.T) {
 		p.wasToldOnce("Only the user")
 		if out := p.shell("cat refusal; bridle workflow status"); !strings.Contains(out, "only a person") || !strings.Contains(out, "status: waiting") {
 			p.Errorf("after the agent tried to approve:\n%s", out)
+		}
+	})
+}
+
+func TestAWorkflowRunsUnattendedWithAJudgeAndTheHookStaysOut(t *testing.T) {
+	const flow = `{"id": "w", "nodes": [{"id": "write", "type": "terminal", "prompt": "Write the notes.",
+		"artifacts": [{"path": "NOTES.md", "required": true}], "checks": [{"name": "style", "judge": "list.md"}]}]}`
+	eachCLI(t, "workflow.json", flow, "echo '- [ ] It has a title.' > list.md && bridle workflow run", func(c agenttest.Conversation) agenttest.Reply {
+		judging := strings.Contains(c.Prompt, "fill in the checklist")
+		switch {
+		case judging && c.Turn == 0:
+			return agenttest.Shell("echo spoilt > NOTES.md")
+		case judging:
+			return agenttest.Text("- [x] item_id: item_1")
+		case c.Turn == 0:
+			return agenttest.Shell("echo '# Notes' > NOTES.md")
+		}
+		return agenttest.Text("Done.")
+	}, func(p *project) {
+		if out := p.shell("cat NOTES.md; bridle workflow status"); len(p.told) > 0 || !strings.HasPrefix(out, "# Notes") || !strings.Contains(out, "status: completed") {
+			p.Errorf("sent back with %q, and in the end:\n%s", p.told, out)
 		}
 	})
 }

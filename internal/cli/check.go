@@ -94,6 +94,7 @@ func (a *app) newCheck() *cobra.Command {
 	o.checkFlags(cmd)
 	o.reportIDFlag(cmd)
 	cmd.Flags().StringArrayVar(&only, "only", nil, "run only the check `NAME`; repeatable")
+	cmd.Flags().StringArray("check", nil, "run this `SHELL` command in place of the checks of any file; repeatable")
 	settingsFlags(cmd, "agent", "agent-cmd", "model", "sandbox")
 	return cmd
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -55,12 +54,12 @@ func (a *app) newHookStop() *cobra.Command {
 				opts.Dialect = cmp.Or(named...)
 				err = hook.Stop(cmd.Context(), service, opts, a.stdin, a.stdout)
 			}
-			return asHookFailure(cmd, err)
+			return asHookFailure(err)
 		},
 	}
-	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		a.started = true
-		return asHookFailure(cmd, err)
+		return asHookFailure(err)
 	})
 	stopFlags(cmd, &opts)
 	cmd.Flags().StringVar(&name, "agent", "", "answer in the format of the agent `NAME` (default: told from the payload)")
@@ -68,24 +67,23 @@ func (a *app) newHookStop() *cobra.Command {
 }
 
 // asHookFailure keeps an error from exit code 2, which agent CLIs take for a block.
-func asHookFailure(cmd *cobra.Command, err error) error {
+func asHookFailure(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fault.New(fault.Failed, "%s: %w", cmd.CommandPath(), err)
+	return fault.New(fault.Failed, "hook stop: %w", err)
 }
 
 func (a *app) newHookInstall() *cobra.Command {
 	var in hook.Installation
 	var names []string
-	var forUser bool
 	cmd := &cobra.Command{
 		Use:       "install [AGENT]...",
 		Short:     "Add the Stop hook to the settings of the agents named, or of those installed",
 		Example:   "  bridle hook install\n  bridle hook install codex claude --task tasks/notes.json",
 		ValidArgs: []cobra.Completion{"codex", "claude", "copilot", "gemini"},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			agents, err := a.prepareInstall(cmd, &in, append(args, names...), forUser)
+			agents, err := a.prepareInstall(cmd, &in, append(args, names...))
 			if err != nil {
 				return err
 			}
@@ -103,13 +101,13 @@ func (a *app) newHookInstall() *cobra.Command {
 	stopFlags(cmd, &in.StopOptions)
 	flags := cmd.Flags()
 	flags.StringSliceVar(&names, "agent", nil, "install for the agent `NAME`; repeatable")
-	flags.BoolVar(&forUser, "user", false, "use your own settings, for every project")
+	flags.BoolVar(&in.ForUser, "user", false, "use your own settings, for every project")
 	flags.BoolVar(&in.Remove, "remove", false, "take the hook out")
 	flags.BoolVar(&in.DryRun, "dry-run", false, "say what would change, and write nothing")
 	return cmd
 }
 
-func (a *app) prepareInstall(cmd *cobra.Command, in *hook.Installation, names []string, forUser bool) ([]hookwire.Dialect, error) {
+func (a *app) prepareInstall(cmd *cobra.Command, in *hook.Installation, names []string) ([]hookwire.Dialect, error) {
 	if _, err := a.enter(cmd, &inPlace{}, nil); err != nil {
 		return nil, err
 	}
@@ -124,12 +122,7 @@ func (a *app) prepareInstall(cmd *cobra.Command, in *hook.Installation, names []
 	case in.File != "" && !in.Remove && !taskfile.IsFile(in.File):
 		return nil, fault.Input("--task: there is no file %s", in.File).Try("name a task or workflow file")
 	}
-	if in.File = live.Typed(in.File); !forUser {
-		in.Project = live.ProjectDir()
-		if relative, err := filepath.Rel(in.Project, in.File); err == nil && filepath.IsLocal(relative) {
-			in.File = relative
-		}
-	}
+	in.File = live.Typed(in.File)
 	// A bare name keeps a settings file fit to commit, but only if it leads to this program.
 	self, err := os.Executable()
 	if err != nil {

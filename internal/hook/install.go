@@ -10,6 +10,7 @@ import (
 	"bridle/internal/agent/hookwire"
 	"bridle/internal/fault"
 	"bridle/internal/jsonval"
+	"bridle/internal/live"
 	"bridle/internal/proc"
 	"bridle/internal/taskfile"
 	"bridle/internal/text"
@@ -21,8 +22,8 @@ const installedTimeout = time.Hour
 // An Installation is the Stop hook of one CLI.
 type Installation struct {
 	StopOptions
-	// Project is the directory whose settings get the hook. If it is empty, the user's own do.
-	Project string
+	// ForUser puts the hook in the user's own settings, not those of the project around the current directory.
+	ForUser bool
 	// Program is how the CLI is to call Bridle.
 	Program        string
 	Remove, DryRun bool
@@ -41,8 +42,15 @@ type Installed struct {
 // Install adds the hook to a CLI's settings, in place of an earlier one of Bridle's for the same
 // file, or removes it. All else in the settings is kept as it was written.
 func Install(in Installation, env []string) (Installed, error) {
-	done := Installed{Agent: in.Dialect, Path: settingsFile(in.Dialect, in.Project), Command: in.command(), Note: in.note()}
-	if in.Project == "" {
+	project, checkout := live.ProjectDirs()
+	if in.Dialect == hookwire.Copilot { // It reads hooks only at the top of a checkout.
+		project = checkout
+	}
+	if relative, err := filepath.Rel(project, in.File); err == nil && filepath.IsLocal(relative) && !in.ForUser {
+		in.File = relative
+	}
+	done := Installed{Agent: in.Dialect, Path: settingsFile(in.Dialect, project), Command: in.command(), Note: in.note()}
+	if in.ForUser {
 		if done.Path = userSettingsFile(in.Dialect, env); !filepath.IsAbs(done.Path) {
 			return done, fault.Refuse("there is no home directory to install the hook in").Try("set HOME, or leave out --user")
 		}
@@ -93,7 +101,7 @@ func (in Installation) note() string {
 		return ""
 	case in.Dialect == hookwire.Codex:
 		return "Codex skips a hook, in silence, until you have trusted both the hook and its project."
-	case in.Project != "" && in.Dialect != hookwire.Claude:
+	case !in.ForUser && in.Dialect != hookwire.Claude:
 		return "The CLI runs a project's hooks only in a folder that you have trusted."
 	}
 	return ""

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"bridle/internal/agent"
 	"bridle/internal/engine"
 	"bridle/internal/fault"
 	"bridle/internal/kit"
@@ -174,8 +175,8 @@ func (d *driver) choose(ctx context.Context, pending *workflow.Pending) error {
 			return err
 		}
 		option, reason := pending.ReadAnswer(answer.Message)
-		if option == "" {
-			brief.Feedback = "it has no CHOICE line that names one of the options."
+		if option == "" || answer.Ending != agent.Finished {
+			brief.Feedback = "it did not end with a CHOICE line that names one of the options."
 			continue
 		}
 		chooser := *d.Service

@@ -136,6 +136,9 @@ func (g gate) heldByAnother(stop Stop) bool {
 	return !slices.ContainsFunc(g.names, func(name string) bool { return strings.Contains(transcript, name) })
 }
 
+// waits is the place at which being told of a wait is counted.
+const waits = "\x00waits"
+
 func (m *gateMemory) answer(stop Stop, found finding) Answer {
 	if m.Sessions == nil {
 		m.Sessions = map[string]*visitor{}
@@ -157,6 +160,11 @@ func (m *gateMemory) answer(stop Stop, found finding) Answer {
 		return Answer{Note: found.note}
 	case found.person:
 		if v.Told = found.place; told == found.place {
+			clear(v.Blocks) // Whatever comes next, a person has asked for it.
+			return Answer{Note: found.note}
+		}
+		// A wait that is worded anew at every stop must not hold the agent either.
+		if v.Blocks[waits]++; v.Blocks[waits] > max(stop.MaxBlocks, 1) {
 			return Answer{Note: found.note}
 		}
 	case v.Blocks[found.place] >= stop.MaxBlocks:

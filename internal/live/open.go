@@ -25,22 +25,26 @@ func taskFiles() []string { return []string{"task.json", "tasks/task.json", conf
 
 func isSettings(path string) bool { return filepath.Base(path) == config.FileName }
 
-// ProjectDir returns where an agent's settings for this project belong: the top of the checkout,
-// or outside one the root of the nearest task or workflow.
-func ProjectDir() string {
+// ProjectDirs returns the root of the nearest task or workflow, and the top of the checkout.
+// Where one is missing it is the other, or else the current directory.
+func ProjectDirs() (root, checkout string) {
 	for dir := range taskfile.Upward(".") {
 		if taskfile.IsRepository(dir) {
-			return dir
+			checkout = dir
 		}
 	}
 	if file := taskfile.Find(".", append(taskFiles(), workflowFile)...); file != "" {
-		return taskfile.Root(file)
+		root = taskfile.Root(file)
 	}
-	return taskfile.Abs(".")
+	root = cmp.Or(root, checkout, taskfile.Abs("."))
+	return root, cmp.Or(checkout, root)
 }
 
 // Open loads a task file or bridle.yaml, by default the nearest, with all its checks or only some.
 func (s *Service) Open(path string, only []string) (*Task, error) {
+	if path != "" && len(s.Flags.Checks) > 0 {
+		return nil, fault.Input("--check runs a command in place of a file's checks").Try("to run one check of %s, use --only", path)
+	}
 	t, err := s.open(path)
 	if err != nil {
 		return nil, err
@@ -50,6 +54,9 @@ func (s *Service) Open(path string, only []string) (*Task, error) {
 
 func (s *Service) open(path string) (*Task, error) {
 	switch path = cmp.Or(path, taskfile.Find(".", taskFiles()...)); {
+	case len(s.Flags.Checks) > 0:
+		_, checkout := ProjectDirs()
+		path = cmp.Or(taskfile.Find(".", config.FileName), filepath.Join(checkout, config.FileName))
 	case path == "":
 		return nil, fault.Input("there is no task.json or %s here or above", config.FileName).Try("name a task file, or run `bridle init`")
 	case taskfile.IsWorkflow(path):
@@ -59,7 +66,7 @@ func (s *Service) open(path string) (*Task, error) {
 	}
 	path = taskfile.Abs(path)
 	root := filepath.Dir(path)
-	settings, err := config.Load(root, config.Flags{}, s.Env)
+	settings, err := config.Load(root, s.Flags, s.Env)
 	if err != nil {
 		return nil, err
 	}

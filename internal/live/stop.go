@@ -134,10 +134,10 @@ func (f *Flow) find(state *workflow.State, results []report.Result, reason strin
 	}
 	toUser := f.Manner.Voice(f.State)
 	toUser.ToAgent = false
-	found := finding{reason: reason, note: toUser.Standing(f.Workflow, state)}
+	found := finding{reason: reason, note: toUser.Standing(f.Workflow, state), place: strings.Join(state.Active, " ")}
 	agenda := state.Agenda(f.Workflow)
 	for _, a := range agenda.Work {
-		found.place += a.Address + " "
+		found.place += " " + a.Address
 	}
 	if pending := state.Pending(); pending != nil {
 		found.place = "choice at " + pending.Address

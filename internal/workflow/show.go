@@ -150,7 +150,7 @@ func shape(t NodeType) string {
 	case Approval:
 		return "{{%s}}"
 	case Join:
-		return `[\%s/]`
+		return "(%s)"
 	case Gate, Router:
 		return "{%s}"
 	case Subworkflow:
