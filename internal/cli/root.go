@@ -71,6 +71,10 @@ func (a *app) execute(ctx context.Context, args []string) int {
 	if err != nil && !a.started {
 		err = fault.Input("%w", err).Try("see `%s --help`", cmd.CommandPath())
 	}
+	// An interrupt can also reach a child that is just being started, whose death is then no news.
+	if err != nil && ctx.Err() != nil {
+		err = context.Canceled
+	}
 	return a.exit(err)
 }
 

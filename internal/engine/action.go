@@ -33,6 +33,9 @@ func (p *Project) decide(id string, change func(*Entry, *ledger.Record) error) (
 	if record == nil {
 		record = &ledger.Record{Key: entry.Key, ID: entry.ID, Title: entry.Title}
 	}
+	if record.Intent != nil {
+		return nil, fault.Refuse("the landing of task %s was cut off", entry.ID).Try("finish it with `%s`", p.RunCommand())
+	}
 	if err := change(entry, record); err != nil {
 		return nil, err
 	}

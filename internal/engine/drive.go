@@ -41,6 +41,7 @@ func (r *runner) drive(ctx context.Context, entry *Entry, board *Board) (err err
 	if err := j.begin(); err != nil {
 		return err
 	}
+	crash.Point("begun")
 	defer func() {
 		j.record.Active = false
 		err = cmp.Or(err, r.save(j.record))
@@ -270,6 +271,7 @@ func (j *job) prove(ctx context.Context) (pipeline.Observation, error) {
 		return nil, err
 	}
 	proof, work, err := j.prover.Prove(ctx, subject)
+	crash.Point("checked")
 	if err != nil {
 		return nil, err
 	}
@@ -314,7 +316,7 @@ func (j *job) land() (pipeline.Observation, error) {
 // finish reports a task whose pipeline has stopped.
 func (j *job) finish(ctx context.Context) error {
 	record := j.record
-	if reopened(record) && cause(record) != pipeline.InTheWay {
+	if untickDue(record) {
 		if err := j.untick(ctx, j.task, record); err != nil {
 			return err
 		}

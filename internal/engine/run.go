@@ -66,14 +66,12 @@ func (p *Project) Run(ctx context.Context, options Options, report func(ledger.E
 	if err := p.NeedRepo(); err != nil {
 		return nil, err
 	}
-	book, err := p.Book()
+	book, landing, err := p.bookToRecover(ctx, report)
 	if err != nil {
 		return nil, err
 	}
 	// Bad input must change nothing, but a landing that was cut off has to be finished before the list is read.
-	if interrupted, err := p.hasIntent(book.Scope); err != nil {
-		return nil, err
-	} else if !interrupted {
+	if !landing {
 		if _, err := p.Plan(options); err != nil {
 			return nil, err
 		}
@@ -118,7 +116,7 @@ func (r *runner) runAll(ctx context.Context) error {
 	if r.Preflight {
 		return r.preflight(ctx)
 	}
-	if err := r.resume(); err != nil {
+	if err := r.resume(ctx); err != nil {
 		return err
 	}
 	for {
@@ -250,7 +248,7 @@ func (r *runner) ensureBranch() error {
 		return err
 	}
 	r.notice("made branch %s from %s", r.book.Branch, start)
-	return r.Repo.Advance(r.book.Branch, tip, head, false)
+	return r.Repo.Advance(r.book.Branch, tip, head)
 }
 
 func (r *runner) preflight(ctx context.Context) error {

@@ -1,11 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"time"
 
+	"bridle/internal/crash"
 	"bridle/internal/evidence"
 	"bridle/internal/fault"
 	"bridle/internal/land"
@@ -38,6 +40,7 @@ func (r *runner) sweep(ctx context.Context) (again bool, err error) {
 			continue
 		}
 		result, holds, err := r.prover.Holds(ctx, tip, entry.ID, *landing.Check)
+		crash.Point("swept")
 		if err == nil && !holds {
 			err = r.reopen(ctx, entry, tip, result)
 			again = again || cause(entry.record) == ""
@@ -73,6 +76,7 @@ func (r *runner) reopen(ctx context.Context, entry *Entry, tip repo.Commit, resu
 	}
 	if record.Reopened == 1 {
 		r.warn("reopened task %s: %s broke its check", entry.ID, culprit)
+		defer crash.Point("reopened")
 		return r.save(record)
 	}
 	record.State = record.State.Observe(pipeline.Halted{Cause: pipeline.Stuck, Reason: "broken a second time, by " + culprit}, r.Settings.Attempts)
@@ -110,13 +114,20 @@ func (r *runner) culprit(ctx context.Context, entry *Entry, tip repo.Commit) (st
 
 // untick takes back the tick of a task that could not be kept done.
 func (r *runner) untick(ctx context.Context, t task.Task, record *ledger.Record) error {
+	// Once the halt is stored, the next run finishes an untick that is cut off.
+	if err := r.save(record); err != nil {
+		return err
+	}
+	crash.Point("untick-due")
 	err := r.takeBack(ctx, land.Tick{Task: t, Mark: &tasklist.Mark{}}, record.State.Halt.Reason)
+	crash.Point("unticked")
 	record.Ticked = err != nil
 	return err
 }
 
 func (r *runner) takeBack(ctx context.Context, tick land.Tick, why string) error {
-	return r.lander.Untick(tick, why, func(base repo.Commit, tree string) (bool, error) {
+	record := cmp.Or(r.records[tick.Task.Key], &ledger.Record{Key: tick.Task.Key, ID: tick.Task.ID, Title: tick.Task.Title})
+	return r.lander.Untick(record, tick, why, func(base repo.Commit, tree string) (bool, error) {
 		proof, _, err := r.prover.Prove(ctx, prove.Subject{
 			Task: &tick.Task, Base: base, Work: base.Tree,
 			Compose: func(work string) (string, string, error) { return work, tree, nil },

@@ -58,6 +58,7 @@ func (j *job) write(ctx context.Context, role pipeline.Role) (pipeline.Observati
 	if err := j.prover.Baseline(ctx, record.Base, j.task.ID, j.check); err != nil {
 		return nil, err
 	}
+	crash.Point("baseline")
 	// If setup fails on earlier work, that is the agent's to mend, and the feedback says so.
 	if _, err := j.work.Load(ctx, from, record.Base); err != nil {
 		return nil, err
@@ -73,6 +74,7 @@ func (j *job) write(ctx context.Context, role pipeline.Role) (pipeline.Observati
 	if err := j.save(record); err != nil {
 		return nil, err
 	}
+	crash.Point("loaded")
 	answer, stopped := j.Call(ctx, assignment)
 	crash.Point("called")
 	record.Session = answer.Resume
@@ -115,6 +117,7 @@ func (j *job) collect() (pipeline.Wrote, error) {
 			return pipeline.Wrote{}, err
 		}
 	}
+	crash.Point("kept")
 	work, dropped, frozen, err := j.tidy(snapshot.Tree)
 	if err != nil {
 		return pipeline.Wrote{}, err
@@ -201,6 +204,7 @@ func (j *job) judge(ctx context.Context, role pipeline.Role) (pipeline.Observati
 	if err != nil {
 		return nil, err
 	}
+	crash.Point("reviewed")
 	modified, err := j.work.Modified()
 	switch {
 	case err != nil:

@@ -218,18 +218,18 @@ func (b *Book) WriteInPlace(t task.Task, done bool, rest ledger.InPlace) error {
 		if rest.TestFile != "" {
 			mark.Gates = &tasklist.Gates{TestFile: rest.TestFile}
 		}
-		if err := rewrite(b.File(), b.marking(t, mark)); err != nil && !errors.Is(err, tasklist.ErrTaskGone) {
+		if err := b.rewrite(b.File(), b.marking(t, mark)); err != nil && !errors.Is(err, tasklist.ErrTaskGone) {
 			return err
 		}
 	}
 	if rest.Note != "" && b.HasNotes() {
-		return rewrite(b.onDisk(NotesFile), noting(rest.Note))
+		return b.rewrite(b.onDisk(NotesFile), noting(rest.Note))
 	}
 	return nil
 }
 
 // rewrite replaces a file in one step, keeping its mode and any link to it.
-func rewrite(file string, change func([]byte) ([]byte, error)) error {
+func (b *Book) rewrite(file string, change func([]byte) ([]byte, error)) error {
 	before, err := tasklist.ReadFile(file)
 	if err != nil {
 		return err
@@ -239,7 +239,10 @@ func rewrite(file string, change func([]byte) ([]byte, error)) error {
 		return err
 	}
 	if file, err = filepath.EvalSymlinks(file); err == nil {
-		err = renameio.WriteFile(file, after, 0o644, renameio.WithExistingPermissions())
+		// Where the git directory is on the same disk, a crash leaves no temporary file among the user's.
+		if b.Repo == nil || renameio.WriteFile(file, after, 0o644, renameio.WithExistingPermissions(), renameio.WithTempDir(b.Repo.StateDir())) != nil {
+			err = renameio.WriteFile(file, after, 0o644, renameio.WithExistingPermissions())
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("write %s: %w", file, err)

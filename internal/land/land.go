@@ -50,13 +50,14 @@ func (l *Lander) Land(d Delivery) (pipeline.Observation, error) {
 	if err := r.SetRef(record.Ref, d.Landing.Commit.ID); err != nil {
 		return nil, err
 	}
+	crash.Point("pinned")
 	d.Landing.At = time.Now()
 	record.Intent = &ledger.Intent{Landing: d.Landing, From: record.Base, InPlace: inPlace}
 	if err := l.Ledger.Save(l.Book.Scope, record); err != nil {
 		return nil, err
 	}
 	crash.Point("intended")
-	seen, err := l.finish(record, false)
+	seen, err := l.finish(record, r.Advance(l.Book.Branch, record.Base, d.Landing.Commit))
 	if halted, ok := seen.(pipeline.Halted); ok && halted.Cause == pipeline.InTheWay {
 		// The user may have started to edit the list just now, which moves the tick out of the commit.
 		if _, current, err := l.stillProven(d); err != nil || !current {
@@ -75,14 +76,9 @@ func (l *Lander) stillProven(d Delivery) (inPlace ledger.InPlace, current bool, 
 	return inPlace, tree == d.Record.State.Proof.Tree, err
 }
 
-// Resume carries on with a landing that an earlier run began.
-func (l *Lander) Resume(record *ledger.Record) (pipeline.Observation, error) {
-	return l.finish(record, true)
-}
-
-func (l *Lander) finish(record *ledger.Record, resuming bool) (pipeline.Observation, error) {
+// finish does what follows from the outcome of moving the branch. An error leaves the intent for the next run.
+func (l *Lander) finish(record *ledger.Record, err error) (pipeline.Observation, error) {
 	r, intent := l.Book.Repo, record.Intent
-	err := r.Advance(l.Book.Branch, intent.From, intent.Commit, resuming)
 	if blocked, ok := errors.AsType[*repo.InTheWayError](err); ok {
 		record.Intent = nil
 		return pipeline.Halted{Cause: pipeline.InTheWay, Reason: "proven, but not landed: " + blocked.Reason}, nil
@@ -95,7 +91,7 @@ func (l *Lander) finish(record *ledger.Record, resuming bool) (pipeline.Observat
 		}
 	}
 	if err != nil {
-		return nil, err
+		return nil, cutOff(record, err)
 	}
 	crash.Point("advanced")
 	if err := l.Book.WriteInPlace(task.Task{ID: record.ID, Key: record.Key, Title: record.Title}, true, intent.InPlace); err != nil {
@@ -105,6 +101,7 @@ func (l *Lander) finish(record *ledger.Record, resuming bool) (pipeline.Observat
 	if err := r.DeleteRefs(record.Ref); err != nil {
 		return nil, err
 	}
+	crash.Point("unpinned")
 	record.Landing, record.Intent, record.Ref, record.Ticked = &intent.Landing, nil, "", false
 	record.Base, record.State.Work = intent.Commit, intent.Commit.Tree
 	if !record.State.Ticks() {
@@ -134,7 +131,7 @@ func (b *Book) Trailer(key string) string { return text.Line(b.List+"#"+key, 409
 
 // Untick marks a task as not done. Prove is given the tree of the commit that this takes, if it
 // takes one; where that tree does not hold, or the commit cannot land, the list is changed in place.
-func (l *Lander) Untick(tick Tick, why string, holds func(base repo.Commit, tree string) (bool, error)) error {
+func (l *Lander) Untick(record *ledger.Record, tick Tick, why string, holds func(base repo.Commit, tree string) (bool, error)) error {
 	r := l.Book.Repo
 	tip, err := r.Tip(l.Book.Branch)
 	if err != nil {
@@ -154,7 +151,25 @@ func (l *Lander) Untick(tick Tick, why string, holds func(base repo.Commit, tree
 		if err != nil {
 			return err
 		}
-		inPlace.List = !ok || r.Advance(l.Book.Branch, tip, commit, false) != nil
+		if ok {
+			if ok, err = l.landUntick(record, tip, commit); err != nil {
+				return err
+			}
+		}
+		inPlace.List = !ok
 	}
 	return l.Book.WriteInPlace(tick.Task, false, inPlace)
+}
+
+func (l *Lander) landUntick(record *ledger.Record, from, to repo.Commit) (landed bool, err error) {
+	record.Intent = &ledger.Intent{Landing: ledger.Landing{Commit: to, At: time.Now()}, From: from, Untick: true}
+	if err := l.Ledger.Save(l.Book.Scope, record); err != nil {
+		return false, err
+	}
+	crash.Point("untick-intended")
+	if err = l.Book.Repo.Advance(l.Book.Branch, from, to); err != nil && !declined(err) {
+		return false, cutOff(record, err)
+	}
+	record.Intent = nil
+	return err == nil, l.Ledger.Save(l.Book.Scope, record)
 }

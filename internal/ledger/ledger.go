@@ -4,6 +4,7 @@
 package ledger
 
 import (
+	"context"
 	"database/sql"
 	"encoding/json"
 	"errors"
@@ -18,6 +19,7 @@ import (
 	"github.com/ncruces/go-sqlite3/driver"
 
 	"bridle/internal/fault"
+	"bridle/internal/text"
 )
 
 // A Ledger is an open database. It is safe for concurrent use.
@@ -32,7 +34,7 @@ type Scope struct {
 	List   string `json:"list"`
 }
 
-const fileName = "ledger.db"
+const fileName, damagedSuffix = "ledger.db", ".damaged"
 
 // migrations holds the step from each schema version to the next. Released steps never change.
 func migrations() []string {
@@ -74,7 +76,45 @@ func Open(dir string) (*Ledger, error) {
 		return nil, l.explain(err)
 	}
 	defer lock.Close()
-	return l, l.connect((&url.URL{Scheme: "file", Path: l.file}).String() + "?_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=synchronous(normal)")
+	info, err := os.Stat(l.file)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err = l.create()
+	case err != nil:
+		err = l.explain(err)
+	case info.Size() == 0:
+		// SQLite would take it for a new database, and delete its write-ahead log.
+		err = l.explain(errEmpty)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return l, l.connect(source(l.file))
+}
+
+func source(file string) string {
+	return (&url.URL{Scheme: "file", Path: file}).String() + "?_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=synchronous(normal)"
+}
+
+// create builds the database under another name, so that a ledger which exists is whole or damaged, and never half made.
+func (l *Ledger) create() error {
+	draft := l.file + ".new"
+	for _, suffix := range []string{"", "-journal", "-wal", "-shm"} {
+		_ = os.Remove(draft + suffix)
+		// The log of a ledger that was moved aside must not be replayed into this one.
+		if err := os.Rename(l.file+suffix, l.file+damagedSuffix+suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return l.explain(err)
+		}
+	}
+	if err := l.connect(source(draft)); err != nil {
+		return err
+	}
+	// Closing would also move the log into the file, but would not say if the disk is too full for that.
+	_, err := l.db.Exec("PRAGMA wal_checkpoint(TRUNCATE)")
+	if err = errors.Join(err, l.db.Close()); err == nil {
+		err = os.Rename(draft, l.file)
+	}
+	return l.explain(err)
 }
 
 // Peek is Open for commands that must leave no trace: with no ledger in dir, it returns an empty one in memory.
@@ -93,10 +133,25 @@ func (l *Ledger) connect(source string) (err error) {
 	// With one connection, data_version moves only when another process writes.
 	l.db.SetMaxOpenConns(1)
 	if err := l.migrate(); err != nil {
-		l.db.Close()
+		l.abandon()
 		return err
 	}
 	return nil
+}
+
+// abandon closes a database that is not to be used, without moving its write-ahead log into it.
+func (l *Ledger) abandon() {
+	defer l.db.Close()
+	if log, err := os.Stat(l.file + "-wal"); err != nil || log.Size() == 0 {
+		return
+	}
+	if conn, err := l.db.Conn(context.Background()); err == nil {
+		defer conn.Close()
+		_ = conn.Raw(func(raw any) error { // the reason for abandoning it is the error that matters
+			_, err := raw.(driver.Conn).Raw().Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true)
+			return err
+		})
+	}
 }
 
 func (l *Ledger) migrate() error {
@@ -146,16 +201,17 @@ func (l *Ledger) transact(do func(*sql.Tx) error) error {
 	return l.explain(tx.Commit())
 }
 
-var errUnreadable = errors.New("a row cannot be read")
+var errUnreadable, errEmpty = errors.New("a row cannot be read"), errors.New("the file is empty")
 
 // explain turns the database's troubles into faults with a way out.
 func (l *Ledger) explain(err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, sqlite3.CORRUPT), errors.Is(err, sqlite3.NOTADB), errors.Is(err, errUnreadable), errors.Is(err, sqlite3.ERROR):
+	case errors.Is(err, sqlite3.CORRUPT), errors.Is(err, sqlite3.NOTADB), errors.Is(err, errUnreadable), errors.Is(err, errEmpty), errors.Is(err, sqlite3.ERROR):
 		return fault.Refuse("the ledger %s is damaged (%w)", l.file, err).
-			Try("move it and its -wal file aside, and run again: commits, ticks and refs/bridle/ are safe in Git, and only attempt counts, spend and history are lost")
+			Try("run `mv %s %s`, then the same command: commits, ticks and refs/bridle/ are safe in Git, and only attempt counts, spend and history are lost",
+				text.ShellWord(l.file), text.ShellWord(l.file+damagedSuffix))
 	}
 	return fault.Refuse("write the ledger %s: %w", l.file, err).Try("check that its disk has room and is writable, then run the same command again")
 }

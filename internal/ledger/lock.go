@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"bridle/internal/fault"
 	"bridle/internal/text"
 )
 
@@ -54,7 +56,8 @@ func Hold(ctx context.Context, dir, branch string) (*Lock, error) {
 	for start := time.Now(); syscall.Flock(int(guard.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil; time.Sleep(10 * time.Millisecond) {
 		if ctx.Err() != nil || time.Since(start) > guardWait {
 			lock.Release()
-			return nil, errors.Join(ctx.Err(), ErrBusy)
+			return nil, cmp.Or[error](ctx.Err(), fault.Refuse("a git command of an earlier run is still at work, or has left a helper that holds %s", guard.Name()).
+				Try("wait for it; if no git is running, delete that file"))
 		}
 	}
 	return lock, nil

@@ -42,6 +42,8 @@ type Intent struct {
 	From repo.Commit `json:"from"`
 	// InPlace is what is left to write into the user's checkout, where it is not in the commit.
 	InPlace InPlace `json:"in_place,omitzero"`
+	// Untick is set where the commit takes the task's tick back.
+	Untick bool `json:"untick,omitempty"`
 }
 
 // InPlace is the part of a tick that goes straight into uncommitted files.

@@ -2,7 +2,6 @@ package repo
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -20,10 +19,6 @@ var ErrMoved = errors.New("the branch has moved")
 type InTheWayError struct{ Reason string }
 
 func (e *InTheWayError) Error() string { return e.Reason }
-
-// Guard makes every command that changes refs or the user's checkout inherit a locked file.
-// Such a command outlives a killed Bridle, and the next one can then wait for it on that lock.
-func (r *Repo) Guard(lock *os.File) { r.guard = lock }
 
 // Uncommitted returns the tracked paths, among those given or else all, that have staged or unstaged changes.
 func (r *Repo) Uncommitted(paths ...string) ([]string, error) {
@@ -73,10 +68,9 @@ func (r *Repo) checkoutOf(branch string) (string, error) {
 }
 
 // Advance moves a branch from one commit to its child. Where the branch is checked out, the files
-// follow, and uncommitted work is never touched. The error may be [ErrMoved] or an [InTheWayError].
-//
-// With resuming set, an earlier Advance to the same commit may have been cut off.
-func (r *Repo) Advance(branch string, from, to Commit, resuming bool) error {
+// follow, and uncommitted work is never touched. After [ErrMoved] or an [InTheWayError] nothing has changed.
+// Any other error may leave the files half moved, for [Repo.FinishAdvance].
+func (r *Repo) Advance(branch string, from, to Commit) error {
 	dir, err := r.checkoutOf(branch)
 	if err != nil {
 		return err
@@ -90,7 +84,7 @@ func (r *Repo) Advance(branch string, from, to Commit, resuming bool) error {
 	if dir == "" {
 		_, _, err = r.run(command{args: []string{"update-ref", "-m", "bridle: land", "refs/heads/" + branch, to.ID, from.ID}, guarded: true})
 	} else {
-		err = r.fastForward(dir, from, to, resuming)
+		err = r.fastForward(dir, from, to)
 	}
 	if err != nil {
 		if moved := r.stillAt(branch, from); moved != nil {
@@ -108,26 +102,37 @@ func (r *Repo) stillAt(branch string, commit Commit) error {
 	return err
 }
 
-func (r *Repo) fastForward(dir string, from, to Commit, resuming bool) error {
+func (r *Repo) fastForward(dir string, from, to Commit) error {
 	// On a branch with no commit git overwrites ignored files without asking, so look first.
-	if from.ID != "" && r.merge(dir, to) == nil {
-		return nil
-	}
-	if err := r.adoptEqualFiles(dir, from, to, resuming); err != nil {
-		return err
+	if from.ID != "" {
+		if err := r.merge(dir, to); !refusal(err) {
+			return err
+		}
 	}
 	var err error
 	for wait := 50 * time.Millisecond; ; wait *= 2 {
+		if err = r.adoptEqualFiles(dir, from, to); err == nil {
+			err = r.merge(dir, to)
+		}
 		// An editor's own git commands hold the index for a moment now and then.
-		if err = r.merge(dir, to); err == nil || !strings.Contains(err.Error(), ".lock") || wait > time.Second {
+		if !refusal(err) || !strings.Contains(err.Error(), "index.lock") || wait > time.Second {
 			break
 		}
 		time.Sleep(wait)
 	}
-	if err != nil && !strings.Contains(err.Error(), "No space left") {
+	if refusal(err) {
 		return &InTheWayError{err.Error()}
 	}
 	return err
+}
+
+// refusal reports whether git declined to move a checkout before it changed any file.
+func refusal(err error) bool {
+	failure, ok := errors.AsType[*gitError](err)
+	return ok && slices.ContainsFunc([]string{
+		"would be overwritten", "would be removed", "would lose untracked", "not uptodate", "overlaps with", "current working directory",
+		"index.lock': File exists", "not concluded", "unmerged files", "Not possible to fast-forward",
+	}, func(wording string) bool { return strings.Contains(failure.stderr, wording) })
 }
 
 func (r *Repo) merge(dir string, to Commit) error {
@@ -138,7 +143,7 @@ func (r *Repo) merge(dir string, to Commit) error {
 
 // adoptEqualFiles lets git move past files that already are as the new commit has them.
 // It changes nothing unless every other path of the commit is clear.
-func (r *Repo) adoptEqualFiles(dir string, from, to Commit, resuming bool) error {
+func (r *Repo) adoptEqualFiles(dir string, from, to Commit) error {
 	changes, err := r.Diff(from.Tree, to.Tree)
 	if err != nil {
 		return err
@@ -147,7 +152,7 @@ func (r *Repo) adoptEqualFiles(dir string, from, to Commit, resuming bool) error
 	if err != nil {
 		return err
 	}
-	var equal, unwritten, inTheWay []string
+	var equal, inTheWay []string
 	for _, change := range changes {
 		at := slices.IndexFunc(states, func(s pathState) bool { return s.path == change.Path })
 		info, _ := os.Lstat(filepath.Join(dir, change.Path))
@@ -157,8 +162,6 @@ func (r *Repo) adoptEqualFiles(dir string, from, to Commit, resuming bool) error
 			inTheWay = append(inTheWay, change.Path)
 		case r.workingID(dir, change.Path, info) == change.New.ID:
 			equal = append(equal, change.Path)
-		case resuming && (info == nil || info.Size() == 0):
-			unwritten = append(unwritten, change.Path)
 		default:
 			inTheWay = append(inTheWay, change.Path)
 		}
@@ -166,19 +169,12 @@ func (r *Repo) adoptEqualFiles(dir string, from, to Commit, resuming bool) error
 	if len(inTheWay) > 0 {
 		return &InTheWayError{"uncommitted work in " + text.List(inTheWay, 5) + " is in the way"}
 	}
-	for _, file := range unwritten {
-		if err := os.Remove(filepath.Join(dir, file)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
 	if len(equal) == 0 {
 		return nil
 	}
 	stdin := strings.NewReader(strings.Join(equal, "\x00") + "\x00")
-	if _, _, err := r.run(command{dir: dir, args: []string{"update-index", "--add", "--remove", "-z", "--stdin"}, stdin: stdin, guarded: true}); err != nil {
-		return &InTheWayError{err.Error()}
-	}
-	return nil
+	_, _, err = r.run(command{dir: dir, args: []string{"update-index", "--add", "--remove", "-z", "--stdin"}, stdin: stdin, guarded: true})
+	return err
 }
 
 func (r *Repo) stagedID(dir, file string) string {
@@ -200,41 +196,4 @@ func (r *Repo) workingID(dir, file string, info fs.FileInfo) string {
 		return "unknown"
 	}
 	return id
-}
-
-// ClearLocks removes the lock files that a killed git of Bridle's own may have left. The caller
-// must hold the guard. Locks on Bridle's refs are always its own; those that a landing takes are
-// cleared only if they are no older than a landing that was cut off, and stay untouched for a moment.
-func (r *Repo) ClearLocks(branch string, landingSince time.Time) error {
-	locks := []string{filepath.Join(r.CommonDir, NotesRef+".lock")}
-	_ = filepath.WalkDir(filepath.Join(r.CommonDir, "refs", "bridle"), func(path string, _ fs.DirEntry, _ error) error {
-		if strings.HasSuffix(path, ".lock") {
-			locks = append(locks, path)
-		}
-		return nil
-	})
-	if !landingSince.IsZero() {
-		locks = append(locks, abandoned(landingSince,
-			filepath.Join(r.GitDir, "index.lock"), filepath.Join(r.GitDir, "HEAD.lock"), filepath.Join(r.GitDir, "ORIG_HEAD.lock"),
-			filepath.Join(r.CommonDir, "packed-refs.lock"), filepath.Join(r.CommonDir, "refs", "heads", branch+".lock"))...)
-	}
-	for _, lock := range locks {
-		if err := os.Remove(lock); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("clear git lock: %w", err)
-		}
-	}
-	return nil
-}
-
-func abandoned(since time.Time, locks ...string) []string {
-	const settle, longestLanding = time.Second, 10 * time.Minute
-	return slices.DeleteFunc(locks, func(lock string) bool {
-		before, err := os.Stat(lock)
-		if err != nil || before.ModTime().Before(since.Add(-settle)) || before.ModTime().After(since.Add(longestLanding)) {
-			return true
-		}
-		time.Sleep(min(time.Until(before.ModTime().Add(settle)), settle))
-		after, err := os.Stat(lock)
-		return err != nil || !after.ModTime().Equal(before.ModTime())
-	})
 }

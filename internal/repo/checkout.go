@@ -45,7 +45,7 @@ func (c *Checkout) git(args ...string) (stdout, stderr string, err error) {
 		settings = append(settings, "-c", s)
 	}
 	env := []string{"GIT_DIR=" + c.repo.GitDir, "GIT_WORK_TREE=" + c.Dir, "GIT_INDEX_FILE=" + c.index()}
-	return c.repo.run(command{dir: c.Dir, env: env, args: append(settings, args...)})
+	return c.repo.run(command{dir: c.Dir, env: env, args: append(settings, args...), awaited: true})
 }
 
 // Reset makes the checkout hold exactly a tree, apart from Spare, with a new .git whose HEAD is head.

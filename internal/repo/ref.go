@@ -2,8 +2,13 @@ package repo
 
 import (
 	"bytes"
+	"cmp"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/gofrs/flock"
 )
 
 // NotesRef holds the receipts.
@@ -31,6 +36,16 @@ func (r *Repo) DeleteRefs(refs ...string) error {
 // Refs returns the names of the refs under a prefix.
 func (r *Repo) Refs(prefix string) ([]string, error) {
 	out, err := r.git("for-each-ref", "--format=%(refname)", prefix)
+	return strings.Fields(out), err
+}
+
+// RefsOn is Refs for those whose commits are on a branch.
+func (r *Repo) RefsOn(branch, prefix string) ([]string, error) {
+	tip, err := r.Tip(branch)
+	if err != nil || tip.ID == "" {
+		return nil, err
+	}
+	out, err := r.git("for-each-ref", "--format=%(refname)", "--merged", tip.ID, prefix)
 	return strings.Fields(out), err
 }
 
@@ -76,6 +91,12 @@ func (r *Repo) Log(revisions string) ([]LogEntry, error) {
 
 // SetNote attaches a receipt to a commit, replacing any that it has.
 func (r *Repo) SetNote(commit string, content []byte) error {
+	// Of two notes that are added at once git keeps one, and runs on other branches share the ref.
+	turn := flock.New(filepath.Join(r.StateDir(), "notes.lock"))
+	if err := cmp.Or(os.MkdirAll(r.StateDir(), 0o700), turn.Lock()); err != nil {
+		return err
+	}
+	defer turn.Close()
 	args := []string{"notes", "--ref", NotesRef, "add", "-f", "-F", "-", commit}
 	_, _, err := r.run(command{args: args, env: ownIdentity(), stdin: bytes.NewReader(content), guarded: true})
 	return err

@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 
 	"bridle/internal/fault"
 	"bridle/internal/proc"
@@ -35,8 +36,7 @@ type Repo struct {
 	tags         func() string
 	objects      *batch
 	trees        *batch
-	// guard is inherited by commands that change the user's branch; see [Repo.Guard].
-	guard *os.File
+	guard        *guard
 }
 
 // ErrNoRepository is the cause of Open's error outside a checkout.
@@ -110,8 +110,10 @@ type command struct {
 	env   []string
 	stdin io.Reader
 	// stdout, if set, takes the output, which is then not returned.
-	stdout  io.Writer
-	guarded bool
+	stdout io.Writer
+	// guarded is set for a command that takes locks in the user's repository, and awaited for one that only
+	// changes a checkout of Bridle's own. The next run waits for both; see [guard].
+	guarded, awaited bool
 }
 
 // A gitError is git exiting with a code other than zero.
@@ -121,8 +123,16 @@ type gitError struct {
 }
 
 func (e *gitError) Error() string {
+	if killed(e) {
+		return fmt.Sprintf("git %s: %s", e.verb, syscall.Signal(e.code-signalBase))
+	}
 	return fmt.Sprintf("git %s: %s", e.verb, text.Line(strings.TrimPrefix(e.stderr, "fatal: "), 400))
 }
+
+// signalBase plus a signal's number is the exit code of a killed process. Git's own 129 is bad usage.
+const signalBase = 128
+
+func killed(err error) bool { return exitCode(err) > signalBase+1 && exitCode(err) <= signalBase+64 }
 
 func exitCode(err error) int {
 	if failure, ok := errors.AsType[*gitError](err); ok {
@@ -141,9 +151,21 @@ func (r *Repo) run(c command) (stdout, stderr string, err error) {
 	var out, errOut bytes.Buffer
 	spec := r.spec(c)
 	spec.Stdout, spec.Stderr = cmp.Or[io.Writer](c.stdout, &out), &errOut
-	result, err := proc.Tool(context.Background(), spec)
-	if err == nil && result.Code != 0 {
-		err = &gitError{verb: verbOf(c.args), stderr: errOut.String(), code: result.Code}
+	run := func() error {
+		result, err := proc.Tool(context.Background(), spec)
+		if err == nil && result.Code != 0 {
+			err = &gitError{verb: verbOf(c.args), stderr: errOut.String(), code: result.Code}
+		}
+		return err
+	}
+	if c.guarded && r.guard != nil {
+		err = r.guard.marking(run)
+	} else {
+		err = run()
+	}
+	// Git often does not say why it could not write.
+	if said := strings.ToLower(errOut.String()); killed(err) || err != nil && (strings.Contains(said, "unable to write") || strings.Contains(said, "couldn't write") || strings.Contains(said, "out of diskspace")) {
+		err = fault.Refuse("%w", err).Try("check that the disk has room and the system enough memory, then run the same command")
 	}
 	return strings.TrimSuffix(out.String(), "\n"), errOut.String(), err
 }
@@ -157,8 +179,8 @@ func (r *Repo) spec(c command) proc.Spec {
 	if c.dir != "" {
 		spec.Dir = c.dir
 	}
-	if c.guarded && r.guard != nil {
-		spec.Inherit = []*os.File{r.guard}
+	if (c.guarded || c.awaited) && r.guard != nil {
+		spec.Inherit = []*os.File{r.guard.file}
 	}
 	return spec
 }

@@ -118,15 +118,21 @@ type Cell struct {
 
 	dir string
 	log *ledger.Log
+	// disks holds a directory on each disk that the process writes to.
+	disks []string
 }
 
 // Enter prepares a cell for a process that works in dir, with a log of the given name.
 func (h *Host) Enter(dir, name string) (*Cell, error) {
+	disks := []string{dir, h.temp}
+	if err := needRoom(leastRoom, append(disks, h.Records)...); err != nil {
+		return nil, err
+	}
 	top, err := os.MkdirTemp(h.temp, "")
 	if err != nil {
 		return nil, err
 	}
-	c := &Cell{dir: top, Temp: filepath.Join(top, "tmp"), Scratch: filepath.Join(top, "out"), Private: filepath.Join(top, "in")}
+	c := &Cell{dir: top, disks: disks, Temp: filepath.Join(top, "tmp"), Scratch: filepath.Join(top, "out"), Private: filepath.Join(top, "in")}
 	if err := errors.Join(os.Mkdir(c.Temp, 0o700), os.Mkdir(c.Scratch, 0o700), os.Mkdir(c.Private, 0o700)); err != nil {
 		return nil, err
 	}
@@ -148,13 +154,13 @@ func (h *Host) SharedEnv() []string {
 	return proc.Unsetenv(env, "BRIDLE_TASK_ID", "BRIDLE_ROLE", "BRIDLE_ATTEMPT", "BRIDLE_TICKET", "BRIDLE_REPORT")
 }
 
-// Close finishes the log and removes the cell's directories.
+// Close finishes the log and removes the cell's directories. It fails if the process has met a full disk.
 func (c *Cell) Close() error {
 	if err := errors.Join(c.Output.Close(), c.log.Close()); err != nil {
 		return fmt.Errorf("write log: %w", err)
 	}
-	_ = repo.RemoveAll(c.dir) // the host removes what is left
-	return nil
+	defer repo.RemoveAll(c.dir) //nolint:errcheck // the host removes what is left
+	return needRoom(leastRoom, c.disks...)
 }
 
 // Denied returns a path that a failed command could not write to because of the sandbox, or "".

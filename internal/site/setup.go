@@ -1,6 +1,7 @@
 package site
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -94,7 +95,7 @@ func (s *Site) Check(ctx context.Context, c check.Check, taskID string, baseline
 		Timeout: s.host.Settings.CheckTimeout, Log: cell.Output, Masker: s.host.Masker,
 		Baseline: baseline, KeepDir: strings.TrimSuffix(cell.Log, ".log") + "-kept",
 	})
-	return result, cell.Log, errors.Join(err, cell.Close())
+	return result, cell.Log, errors.Join(err, cmp.Or(cell.Close(), cell.ranOutOfRoom(result.Excerpt)))
 }
 
 // Finds reports whether the program that a check starts with is installed; if not, it returns its name.

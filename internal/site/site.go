@@ -11,6 +11,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"bridle/internal/check"
+	"bridle/internal/crash"
 	"bridle/internal/evidence"
 	"bridle/internal/repo"
 	"bridle/internal/text"
@@ -108,6 +109,7 @@ func (s *Site) build(ctx context.Context, tree string, head repo.Commit) (*evide
 	if err != nil {
 		return nil, err
 	}
+	crash.Point("setup")
 	made, err := s.survey()
 	if err != nil {
 		return nil, err
