@@ -11,15 +11,21 @@ import (
 	"bridle/internal/testenv"
 )
 
-// BenchmarkRunChecks compares one trivial check through the agent-harness link with the same
-// script under sh alone. The two take turns, and the figures are medians.
-func BenchmarkRunChecks(b *testing.B) {
+// buildBridle returns a new directory that holds bridle as it is released, without the tests' code.
+func buildBridle(b *testing.B) string {
 	dir := b.TempDir()
 	build := exec.Command("go", "build", "-o", filepath.Join(dir, "bridle"), "./cmd/bridle")
 	build.Dir, build.Env = testenv.Root(), append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, out)
 	}
+	return dir
+}
+
+// BenchmarkRunChecks compares one trivial check through the agent-harness link with the same
+// script under sh alone. The two take turns, and the figures are medians.
+func BenchmarkRunChecks(b *testing.B) {
+	dir := buildBridle(b)
 	for _, err := range []error{
 		os.Symlink("bridle", filepath.Join(dir, "agent-harness")),
 		os.WriteFile(filepath.Join(dir, "check.sh"), []byte(`echo '{"passed": true}'`), 0o644),
