@@ -54,10 +54,14 @@ type doctor struct {
 }
 
 // Doctor examines the machine and the project that holds dir. It writes nothing, and needs no repository.
-// Settings that cannot be read are a symptom and no error.
+// Settings that cannot be read are a symptom and no error, unless a flag is at fault.
 func Doctor(ctx context.Context, dir string, flags config.Flags, env []string) (*Checkup, error) {
 	p, badSettings := Open(dir, flags, env)
 	if badSettings != nil {
+		if unflagged, err := Open(dir, config.Flags{}, env); err == nil {
+			unflagged.Close()
+			return nil, badSettings
+		}
 		p = &Project{Dir: dir, Root: dir, Env: env, Settings: &config.Settings{}}
 		p.Repo, p.noRepo = repo.Open(dir, env)
 	}

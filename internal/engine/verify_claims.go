@@ -170,7 +170,9 @@ func (v *verifier) taskClaim(t doneTask, on repo.Commit, current bool) (prove.Cl
 		return claim, false
 	}
 	claim.Check = *c
-	claim.Record, _ = v.recordOf(t.landed, *c, true)
+	if record, found := v.recordOf(t.landed, *c, true); found {
+		claim.Record, claim.LandedAs = record, t.landed.Receipt.Predicate.Task.ID
+	}
 	// Later tasks may have had leave to remove some of its tests, but a check that runs none shows nothing.
 	if claim.Least = claim.Record.Passed; !ownCommit {
 		claim.Least = min(claim.Least, 1)

@@ -1,6 +1,7 @@
 package prove
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,6 +18,8 @@ type Claim struct {
 	check.Check
 	// TaskID is set for a task's own check, which is forgiven nothing.
 	TaskID string
+	// LandedAs, if set, is the id that the check is given. An id that is a position moves when the list is edited.
+	LandedAs string
 	// Record is zero if no receipt has this check.
 	Record evidence.CheckRecord
 	// Known names the failures to forgive.
@@ -72,7 +75,7 @@ func (p *Prover) Verify(ctx context.Context, on repo.Commit, claimsFor func(dete
 }
 
 func (p *Prover) readClaim(ctx context.Context, on target, claim Claim) (_ *reading, err error) {
-	r := &reading{probe: probe{Check: claim.Check, taskID: claim.TaskID}}
+	r := &reading{probe: probe{Check: claim.Check, taskID: cmp.Or(claim.LandedAs, claim.TaskID)}}
 	if r.own() {
 		r.Name = "task " + claim.TaskID
 		r.lenient = evidence.Leniency{Strict: true, TrustExit: claim.ExpectsFailures || strings.ContainsAny(claim.Run, "!|")}
