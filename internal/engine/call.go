@@ -136,7 +136,7 @@ func (s *Session) launch(ctx context.Context, runner agent.Agent, choice config.
 	}
 	s.Emit(ledger.Event{Kind: ledger.Stage, Role: a.Role, Message: fmt.Sprintf("%s (%s)", a.Role, agentName(runner)), Log: cell.Log})
 	answer.Outcome, err = s.runAgent(ctx, runner, request, a, cell)
-	answer.Message = s.Host.Masker.Mask(answer.Message)
+	answer.Message, answer.Detail = s.Host.Masker.Mask(answer.Message), s.Host.Masker.Mask(answer.Detail)
 	answer.Report = pipeline.ReadReport(call.Ticket, []byte(s.Host.Masker.Mask(readReport(reportFile))), answer.Message)
 	if answer.Session != "" && !a.Role.Judges() {
 		answer.Resume = &ledger.Session{Agent: runner.Name(), Role: a.Role, ID: answer.Session, Billed: answer.Total}

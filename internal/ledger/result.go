@@ -20,7 +20,7 @@ func (l *Ledger) SaveResult(key string, result evidence.Result) error {
 		if _, err := tx.Exec("INSERT OR REPLACE INTO results VALUES (NULL, ?, ?)", key, document(result)); err != nil {
 			return err
 		}
-		_, err := tx.Exec("DELETE FROM results WHERE id <= last_insert_rowid() - ?", keptResults)
+		_, err := tx.Exec("DELETE FROM results WHERE id <= (SELECT max(id) FROM results) - ?", keptResults)
 		return err
 	})
 }
