@@ -86,7 +86,14 @@ func newOutline(src *source) (*outline, error) {
 		text[i] = '\n'
 	}
 	o.setKind(span{1, 1 + strings.Count(matter, "\n")}, hidden)
-	o.walk(blockParser().Parse(mdtext.NewReader(text)), len(o.lines), nil)
+	items := &boundedItems{BlockParser: parser.NewListItemParser(), steps: len(text)/2 + spareSteps}
+	root := blockParser(items).Parse(mdtext.NewReader(text))
+	if items.deepAt > 0 {
+		return nil, src.tooDeep(items.deepAt)
+	} else if items.steps < 0 {
+		return nil, src.fault(min(items.line, len(src.starts)), "too many blank lines inside a nested list").Try("remove them")
+	}
+	o.walk(root, len(o.lines), nil)
 	for n := 2; n < len(o.lines); n++ {
 		if o.lines[n].under == nil {
 			o.lines[n].under = o.lines[n-1].under
@@ -96,12 +103,12 @@ func newOutline(src *source) (*outline, error) {
 }
 
 // blockParser parses blocks only: task text is kept as written, and inline parsing is not linear.
-func blockParser() parser.Parser {
+func blockParser(items parser.BlockParser) parser.Parser {
 	return parser.NewParser(parser.WithBlockParsers(
 		util.Prioritized(parser.NewSetextHeadingParser(), 100),
 		util.Prioritized(parser.NewThematicBreakParser(), 200),
 		util.Prioritized(parser.NewListParser(), 300),
-		util.Prioritized(parser.NewListItemParser(), 400),
+		util.Prioritized(items, 400),
 		util.Prioritized(parser.NewCodeBlockParser(), 500),
 		util.Prioritized(parser.NewATXHeadingParser(), 600),
 		util.Prioritized(parser.NewFencedCodeBlockParser(), 700),
@@ -109,6 +116,35 @@ func blockParser() parser.Parser {
 		util.Prioritized(commentParser{parser.NewHTMLBlockParser()}, 900),
 		util.Prioritized(parser.NewParagraphParser(), 1000),
 	))
+}
+
+// spareSteps is how many blank lines, times their depth, any list may have.
+const spareSteps = 1 << 19
+
+// A boundedItems parses list items, and gives up on absurd nesting. Each line costs a step for every
+// item that is open. Only a blank line gets those steps without paying in indentation.
+type boundedItems struct {
+	parser.BlockParser
+	steps int
+	// line is the last one that was paid for, and deepAt the first that is nested too deep.
+	line, deepAt int
+}
+
+func (p *boundedItems) Open(parent ast.Node, reader mdtext.Reader, pc parser.Context) (ast.Node, parser.State) {
+	// Each level is a list and an item.
+	if line, _ := reader.Position(); p.deepAt == 0 && len(pc.OpenedBlocks()) > 2*maxDepth+1 {
+		p.deepAt, p.steps = line+1, -1
+	}
+	return p.BlockParser.Open(parent, reader, pc)
+}
+
+func (p *boundedItems) Continue(node ast.Node, reader mdtext.Reader, pc parser.Context) parser.State {
+	if p.steps--; p.steps < 0 {
+		return parser.Close
+	}
+	line, _ := reader.Position()
+	p.line = line + 1
+	return p.BlockParser.Continue(node, reader, pc)
 }
 
 // A commentParser takes comments and no other HTML, so that tasks right under a <details> tag are still tasks.

@@ -115,6 +115,8 @@ func TestBadInputNamesLineCauseAndWayOut(t *testing.T) {
 		{"a.yaml", "tasks: []\n---\ntasks: []\n", "a.yaml:3: a second YAML document"},
 		{"a.yaml", strings.Repeat("[", 1000), "a.yaml:1: nested more than"},
 		{"a.yaml", bomb, "aliases stand for more than"},
+		{"a.md", nested(150) + strings.Repeat("\n", 500_000), "a.md:101: nested more than"},
+		{"a.md", nested(90) + "lazy\n" + strings.Repeat("\n", 500_000), "a.md:8699: too many blank lines"},
 		{"a.md", strings.Repeat("> - ", 1000) + "a", "a.md:1: nested more than"},
 		{"a.md", "- [ ] a\n<<<<<<< HEAD\n- [ ] b\n=======\n- [x] b\n>>>>>>> x\n", "a.md:2: unresolved merge conflict"},
 		{"a.md", "PK\x03\x04\n\x00", "a.md:2: holds a NUL byte"},
@@ -208,4 +210,12 @@ func TestPhaseHeadings(t *testing.T) {
 			t.Errorf("%q is read as %q, want %q", heading, got, want)
 		}
 	}
+}
+
+func nested(levels int) string {
+	var list strings.Builder
+	for level := range levels {
+		list.WriteString(strings.Repeat("  ", level) + "- [ ] a\n")
+	}
+	return list.String()
 }
