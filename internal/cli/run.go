@@ -16,7 +16,7 @@ import (
 
 func (a *app) newRun() *cobra.Command {
 	var options engine.Options
-	var dryRun bool
+	var dryRun, choose bool
 	var jobs int
 	cmd := &cobra.Command{
 		Use:   "run",
@@ -31,6 +31,9 @@ func (a *app) newRun() *cobra.Command {
 			}
 			project, err := a.open(cmd)
 			if err != nil {
+				return err
+			}
+			if err := a.queueOptions(cmd, project, choose, &options); err != nil {
 				return err
 			}
 			if dryRun {
@@ -48,6 +51,9 @@ func (a *app) newRun() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&options.Tasks, "task", nil, "do only the task `ID`; repeatable")
 	flags.IntVarP(&jobs, "jobs", "j", 1, "run at most `N` agents at once")
+	flags.IntVar(&options.Limit, "limit", 0, "do at most `N` task packages")
+	flags.StringArrayVar(&options.Packages, "package", nil, "do only the task package `NAME`; repeatable")
+	flags.BoolVar(&choose, "select", false, "choose a task package from a numbered list")
 	flags.BoolVar(&options.Once, "once", false, "stop after one task")
 	flags.Bool("resume", false, "carry on from the last run, as every run does")
 	flags.BoolVar(&options.Reset, "reset", false, "forget attempts, failures and spend first; ticks and commits stay")

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"bridle/internal/engine"
@@ -56,6 +58,7 @@ func (a *app) printSummary(s *engine.Summary) {
 	} else if all != "" {
 		a.printf("\nSpent in this run: %s; on this list: %s\n", spent, all)
 	}
+	a.printOutlook(s)
 	if s.Next != "" {
 		a.printf("\nNext: %s\n", s.Next)
 	}
@@ -86,5 +89,28 @@ func (a *app) printAttention(title string, entries []*engine.Entry) {
 	}
 	if held > maxHeld {
 		a.printf("  and %d more held; `bridle task list` names them\n", held-maxHeld)
+	}
+}
+
+// printOutlook prints the packages, the issues and the branch's fitness for a pull request.
+func (a *app) printOutlook(s *engine.Summary) {
+	if len(s.Packages) > 0 {
+		a.printf("\nPackages:\n")
+		var rows [][]string
+		for _, p := range s.Packages {
+			rows = append(rows, []string{p.Dir, string(p.Status), fmt.Sprintf("%d of %d done", p.Done, p.Total)})
+		}
+		a.table("  ", rows)
+	}
+	if n := s.Issues; n != nil {
+		a.printf("\nIssues: %d of %d open (%d critical or high, %d stale)\n", n.Open, n.Total, n.Urgent, n.Stale)
+	}
+	if pr := s.Readiness; pr != nil && pr.Ready {
+		a.printf("\nReady for a pull request: the tasks are done, and the checks pass on this commit.\n")
+	} else if pr != nil {
+		a.printf("\nNot ready for a pull request:\n")
+		for _, obstacle := range pr.InTheWay {
+			a.printf("  %s\n", text.Line(obstacle, 600))
+		}
 	}
 }

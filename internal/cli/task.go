@@ -13,51 +13,10 @@ import (
 )
 
 func (a *app) newTask() *cobra.Command {
-	return parent("task", "List tasks, and decide about those that need you",
-		a.newTaskList(), a.newTaskShow(), a.newTaskRetry(), a.newTaskSkip(), a.newTaskAccept())
-}
-
-func (a *app) newTaskList() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "list",
-		Short: "List the tasks in file order; needs no repository",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			project, err := a.openLast(cmd)
-			if err != nil {
-				return err
-			}
-			board, err := project.Board()
-			if err != nil {
-				return err
-			}
-			for _, note := range board.Notes() {
-				a.notef("note: %s", note)
-			}
-			return a.show(board.Entries, func() { a.printTasks(board) })
-		},
-	}
-	settingsFlags(cmd, "tasks", "branch")
-	return cmd
-}
-
-func (a *app) printTasks(board *engine.Board) {
-	if len(board.Entries) == 0 {
-		a.printf("%s holds no tasks\n", board.List)
-	}
-	var rows [][]string
-	for _, entry := range board.Entries {
-		title := line(entry.Title)
-		if remark := cmp.Or(line(entry.Reason), string(entry.Level)); remark != "" {
-			title += " (" + remark + ")"
-		} else if entry.Held {
-			title += " (held by " + line(entry.After) + ")"
-		} else if entry.After != "" {
-			title += " (after " + line(entry.After) + ")"
-		}
-		rows = append(rows, []string{entry.ID, string(entry.Status), title})
-	}
-	a.table("", rows)
+	return parent("task", "List and add tasks, work on one yourself, and decide about those that need you",
+		a.newTaskList(), a.newTaskShow(), a.newTaskNext(), a.newTaskAdd(),
+		a.newTaskStart(), a.newTaskCheckpoint(), a.newTaskStop(), a.newTaskDone(),
+		a.newTaskRetry(), a.newTaskSkip(), a.newTaskAccept())
 }
 
 // onTask returns a command that acts on one task.

@@ -26,7 +26,7 @@ func (p *Project) decide(id string, change func(*Entry, *ledger.Record) error) (
 	if err != nil {
 		return nil, err
 	}
-	if entry.Status == task.Running {
+	if entry.Status == task.Running && !entry.Supervised {
 		return nil, fault.Refuse("task %s is running", entry.ID).Try("wait for it, or stop the run with `bridle cancel`")
 	}
 	record := entry.record
@@ -38,6 +38,10 @@ func (p *Project) decide(id string, change func(*Entry, *ledger.Record) error) (
 	}
 	if err := change(entry, record); err != nil {
 		return nil, err
+	}
+	// Whatever is decided, the task leaves the person's hands.
+	if record.Supervision != nil {
+		record.Supervision.Paused = true
 	}
 	store, err := p.durableLedger()
 	if err != nil {
@@ -65,7 +69,7 @@ func (p *Project) settledInList(entry *Entry) error {
 	if !byList {
 		return nil
 	}
-	return fault.Refuse("%s:%d marks task %s as %s", p.book.List, entry.Line, entry.ID, entry.Status).Try("change that in the list to have it done again")
+	return fault.Refuse("%s marks task %s as %s", place(p.book.List, &entry.Task), entry.ID, entry.Status).Try("change that in the list to have it done again")
 }
 
 // Retry gives a task fresh attempts, from the work that was kept. The note, if any, goes to the agent.
@@ -103,6 +107,9 @@ func (p *Project) Accept(ctx context.Context, id string, report func(ledger.Even
 			return fault.Refuse("task %s has no work to accept", entry.ID).
 				Try("run it with `bridle run --task %s`, or tick it in the list yourself", text.ShellWord(entry.ID))
 		}
+		if err := p.takeForAccepting(entry); err != nil {
+			return err
+		}
 		record.Skipped, record.State = false, record.State.Observe(pipeline.Accepted{}, p.Settings.Attempts)
 		return nil
 	})
@@ -125,7 +132,7 @@ func (p *Project) Accept(ctx context.Context, id string, report func(ledger.Even
 		return nil, err
 	}
 	r.selection = map[string]bool{entry.Key: true}
-	return r.end(r.landAccepted(ctx, id))
+	return r.end(r.recordPackages(ctx, r.landAccepted(ctx, id)))
 }
 
 func (r *runner) landAccepted(ctx context.Context, id string) error {

@@ -2,8 +2,10 @@ package engine
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"bridle/internal/evidence"
 	"bridle/internal/fault"
@@ -37,6 +39,10 @@ type Entry struct {
 	// Kept is the ref of work that has not landed.
 	Kept string `json:"kept,omitempty"`
 
+	// Stale marks an issue that has been open for too long, and Supervised the task that a person has in hand.
+	Stale      bool `json:"stale,omitempty"`
+	Supervised bool `json:"supervised,omitempty"`
+
 	// record is nil for a task that has not been tried.
 	record *ledger.Record
 }
@@ -67,12 +73,14 @@ func (p *Project) Board() (*Board, error) {
 
 func newBoard(scope ledger.Scope, list *tasklist.List, records map[string]*ledger.Record, live bool) *Board {
 	board := &Board{Scope: scope, list: list, Entries: make([]*Entry, 0, len(list.Tasks))}
+	now := time.Now()
 	for _, t := range list.Tasks {
 		entry := &Entry{Task: t}
 		if record := records[t.Key]; record != nil && describes(record, t) {
 			entry.record = record
 		}
 		entry.settle(live)
+		entry.Stale = entry.Overdue(now)
 		board.Entries = append(board.Entries, entry)
 	}
 	return board
@@ -131,14 +139,26 @@ func (e *Entry) settle(live bool) {
 		}
 	case pipeline.InTheWay:
 		e.Status, e.Next = task.Waiting, "clear the way (for a file: commit it, or `git stash push --all -- FILE`), and run again"
+		if inHand(record) {
+			e.Next = "move that out of the way, then: bridle task done"
+		}
 	default:
-		if live && record.Active {
+		e.Supervised = inHand(record) && !record.State.Accepted
+		if e.Supervised {
+			e.Next = "bridle task done"
+		}
+		if e.Supervised || live && record.Active {
 			e.Status = task.Running
 		}
 	}
 }
 
-func (e *Entry) open() bool { return e.Status == task.Pending || e.Status == task.Running }
+// open reports whether a run may take the task.
+func (e *Entry) open() bool {
+	return e.Status == task.Pending || e.Status == task.Running && !e.Supervised
+}
+
+func (e *Entry) begun() bool { return e.record != nil && !e.record.Started.IsZero() }
 
 // cleared reports whether the task's dependants may go on.
 func (e *Entry) cleared() bool {
@@ -148,7 +168,7 @@ func (e *Entry) cleared() bool {
 func (b *Board) items(selected func(*Entry) bool) []task.Item {
 	items := make([]task.Item, len(b.Entries))
 	for i, entry := range b.Entries {
-		items[i] = task.Item{Task: &entry.Task, Ready: entry.open(), Cleared: entry.cleared()}
+		items[i] = task.Item{Task: &entry.Task, Ready: entry.open(), Cleared: entry.cleared(), Begun: entry.begun()}
 		if selected != nil && !selected(entry) {
 			// A task that was not asked for holds only those that name it.
 			outside := entry.Task
@@ -175,19 +195,27 @@ func (b *Board) schedule(selected func(*Entry) bool) []*Entry {
 	return order
 }
 
-func (b *Board) checkDependencies() error {
-	if err := task.CheckDependencies(b.items(nil)); err != nil {
-		return fault.Input("%s:%d: %w", b.List, err.Task.Line, err).Try("mend its dependencies")
+func (b *Board) unmetDependencies() (unmet []error) {
+	for _, err := range task.CheckDependencies(b.items(nil)) {
+		unmet = append(unmet, fault.Input("%s: %w", place(b.List, err.Task), err).Try("mend its dependencies"))
 	}
-	return nil
+	return unmet
+}
+
+func (b *Board) checkDependencies() error { return cmp.Or(b.unmetDependencies()...) }
+
+// place returns the file and line of a task.
+func place(list string, t *task.Task) string {
+	return fmt.Sprintf("%s:%d", cmp.Or(t.File, t.Origin.List, list), t.Line)
 }
 
 // Notes returns which readings were taken where the list is ambiguous, and any dependency that can never be met.
 func (b *Board) Notes() []string {
-	if err := b.checkDependencies(); err != nil {
-		return append(slices.Clone(b.list.Notes), err.Error())
+	notes := slices.Clone(b.list.Notes)
+	for _, err := range b.unmetDependencies() {
+		notes = append(notes, err.Error())
 	}
-	return b.list.Notes
+	return notes
 }
 
 // Find returns the task with an id.
@@ -205,9 +233,11 @@ func (b *Board) Find(id string) (*Entry, error) {
 	return nil, fault.Input("%s has no task %q", b.List, text.Line(id, 80)).Try("its ids are %s", cmp.Or(text.List(ids, 8), "none"))
 }
 
-// isLast reports whether a task is the only one that is still to be done.
+// isLast reports whether a task is the only one that is still to be done. Issues beside the list do not put off its end.
 func (b *Board) isLast(key string) bool {
-	return !slices.ContainsFunc(b.Entries, func(e *Entry) bool { return e.Key != key && !e.cleared() })
+	beside := func(e *Entry) bool { return e.Issue && e.Origin.List != "" }
+	isIssue := slices.ContainsFunc(b.Entries, func(e *Entry) bool { return e.Key == key && beside(e) })
+	return !slices.ContainsFunc(b.Entries, func(e *Entry) bool { return e.Key != key && !e.cleared() && (isIssue || !beside(e)) })
 }
 
 // landed returns the tasks that Bridle has landed, oldest first.

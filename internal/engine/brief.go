@@ -38,21 +38,32 @@ func (j *job) assignment(ctx context.Context, role pipeline.Role) (Assignment, e
 			return kit.Prompt(brief)
 		},
 	}
+	describeChecks(&brief, checks, j.check)
 	for _, c := range checks {
 		if !c.Hidden {
-			brief.Checks, a.Commands = append(brief.Checks, describeCheck(c)), append(a.Commands, c.Run)
+			a.Commands = append(a.Commands, c.Run)
 		}
 	}
 	for _, step := range j.Settings.Setup {
 		a.Commands = append(a.Commands, step.Run)
 	}
 	if j.check != nil {
-		brief.TaskCheck, a.Commands = j.check.Run, append(a.Commands, j.check.Run)
-		if j.check.Dir != "" {
-			brief.TaskCheck = "cd " + text.ShellWord(j.check.Dir) + " && " + j.check.Run
-		}
+		a.Commands = append(a.Commands, j.check.Run)
 	}
 	return a, err
+}
+
+func describeChecks(brief *kit.Brief, checks []check.Check, own *check.Check) {
+	for _, c := range checks {
+		if !c.Hidden {
+			brief.Checks = append(brief.Checks, describeCheck(c))
+		}
+	}
+	if own != nil {
+		if brief.TaskCheck = own.Run; own.Dir != "" {
+			brief.TaskCheck = "cd " + text.ShellWord(own.Dir) + " && " + own.Run
+		}
+	}
 }
 
 func describeCheck(c check.Check) string {
@@ -117,9 +128,12 @@ func (j *job) addPatches(brief *kit.Brief) (err error) {
 // documents returns the project's spec, plan and rules. One that the workspace lacks, or has
 // in an older form, is named by its place in the user's checkout.
 func (j *job) documents() ([]string, error) {
-	candidates := []string{j.start.list.Spec}
+	dir, candidates := path.Dir(j.book.List), []string{j.start.list.Spec}
+	if _, home := j.task.AtHome(j.book.List); j.task.File != "" {
+		dir, candidates = home, append(candidates, j.task.File)
+	}
 	for _, name := range []string{"spec.md", "requirements.md", "proposal.md", "plan.md", "design.md", "data-model.md", "research.md", "contracts", "quickstart.md"} {
-		candidates = append(candidates, path.Join(path.Dir(j.book.List), name))
+		candidates = append(candidates, path.Join(dir, name))
 	}
 	if spec := j.start.list.Spec; spec != "" {
 		candidates = append(candidates, path.Join(path.Dir(spec), "plan.md"))
@@ -131,8 +145,8 @@ func (j *job) documents() ([]string, error) {
 			found = append(found, file)
 		}
 	}
-	if len(found) == 0 {
-		return nil, nil
+	if len(found) == 0 || j.record.Supervision != nil && j.offer == nil {
+		return found, nil
 	}
 	dirty, err := j.Repo.Uncommitted(found...)
 	for i, file := range found {

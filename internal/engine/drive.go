@@ -32,20 +32,28 @@ type job struct {
 	start *Board
 	// counted is the last attempt that was counted against --max-iterations.
 	counted int
+	// offer is set where the work comes from the user's checkout, and no writer is called.
+	offer *taking
 }
 
 // drive carries out a task's steps until its pipeline stops. The record is saved after every
 // step, so an error or a crash loses at most the step in hand.
-func (r *runner) drive(ctx context.Context, entry *Entry, board *Board) (err error) {
-	j := &job{runner: r, task: entry.Task, record: entry.record, start: board}
+func (r *runner) drive(ctx context.Context, entry *Entry, board *Board) error {
+	if record := entry.record; record != nil && !record.State.Accepted {
+		record.Supervision = nil // the run takes over a task that was put aside
+	}
+	return (&job{runner: r, task: entry.Task, record: entry.record, start: board}).carryOut(ctx)
+}
+
+func (j *job) carryOut(ctx context.Context) (err error) {
 	if err := j.begin(); err != nil {
 		return err
 	}
 	crash.Point("begun")
 	defer func() {
 		j.record.Active = false
-		err = cmp.Or(err, r.save(j.record))
-		r.focus(nil)
+		err = cmp.Or(err, j.save(j.record))
+		j.focus(nil)
 	}()
 	for j.record.State.Next().Action != pipeline.Stop {
 		seen, err := j.step(ctx)
@@ -77,7 +85,7 @@ func (j *job) begin() (err error) {
 			return err
 		}
 		j.record.State.Work = j.record.Base.Tree
-	} else if j.Settings.Pipeline != "" && j.record.Reopened == 0 {
+	} else if j.Settings.Pipeline != "" && j.record.Reopened == 0 && !needsRegressionTest(&j.task) {
 		j.record.State = j.record.State.Switch(j.Settings.Pipeline)
 	}
 	j.record.ID, j.record.Active = j.task.ID, true
@@ -113,6 +121,11 @@ func (j *job) step(ctx context.Context) (pipeline.Observation, error) {
 	if !step.Role.Judges() {
 		if moved, err := j.followBranch(); moved != nil || err != nil {
 			return moved, err
+		}
+	}
+	if j.offer != nil && step.Action == pipeline.Call {
+		if seen, err := j.stand(step.Role); seen != nil || err != nil {
+			return seen, err
 		}
 	}
 	switch {
@@ -195,7 +208,7 @@ func refPrefix(scope ledger.Scope, record *ledger.Record) string {
 // tick is what Bridle writes if the work lands.
 func (j *job) tick() land.Tick {
 	state := j.record.State
-	tick := land.Tick{Task: j.task}
+	tick := land.Tick{Task: j.task, At: j.record.Proving}
 	if state.Ticks() {
 		tick.Mark = &tasklist.Mark{Done: true}
 		if state.Red != nil && !state.Accepted {
@@ -255,7 +268,7 @@ func (j *job) seeRed(ctx context.Context) (pipeline.Observation, error) {
 	if err != nil {
 		return nil, err
 	}
-	if j.record.State.Work = tests; len(dropped) > 0 {
+	if j.record.State.Work = tests; len(dropped) > 0 && j.offer == nil {
 		j.notice("left out the test-writer's changes to %s, which are not tests", text.List(dropped, 5))
 		err = j.keep(tests)
 	}
@@ -266,6 +279,7 @@ func (j *job) seeRed(ctx context.Context) (pipeline.Observation, error) {
 }
 
 func (j *job) prove(ctx context.Context) (pipeline.Observation, error) {
+	j.record.Proving = time.Now()
 	subject, err := j.subject(j.record.State.Work)
 	if err != nil {
 		return nil, err
@@ -297,6 +311,11 @@ func (j *job) land() (pipeline.Observation, error) {
 	if _, found := list.Find(j.task); !found {
 		return pipeline.Halted{Cause: pipeline.Stuck, Reason: "the task is no longer in the list; its work is kept at " + j.record.Ref}, nil
 	}
+	if j.record.Supervision != nil {
+		if halted, err := j.handOver(); halted != nil || err != nil {
+			return halted, err
+		}
+	}
 	calls, err := j.store.Calls(j.book.Scope, j.record.Key)
 	if err != nil {
 		return nil, err
@@ -306,6 +325,8 @@ func (j *job) land() (pipeline.Observation, error) {
 	}
 	calls = slices.DeleteFunc(calls, func(call *ledger.Call) bool { return call.Started.Before(j.record.Started) })
 	receipt := land.NewReceipt(j.book.List, j.record, calls)
+	own, home := j.task.AtHome(j.book.List)
+	receipt.Predicate.Task.List, receipt.Predicate.Task.Key = home, own.Key
 	receipt.Predicate.TaskCheck, receipt.Predicate.Sandbox = j.check, sandboxName(j.Host)
 	return j.lander.Land(land.Delivery{
 		Tick: j.tick(), Record: j.record, Receipt: receipt, Mask: j.Host.Masker.Mask,
@@ -323,7 +344,7 @@ func (j *job) finish(ctx context.Context) error {
 	}
 	j.finished = append(j.finished, record)
 	j.reportHalt(record)
-	return nil
+	return j.release()
 }
 
 func (r *runner) reportHalt(record *ledger.Record) {

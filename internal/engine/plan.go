@@ -13,7 +13,6 @@ import (
 	"bridle/internal/config"
 	"bridle/internal/evidence"
 	"bridle/internal/fault"
-	"bridle/internal/land"
 	"bridle/internal/ledger"
 	"bridle/internal/pipeline"
 	"bridle/internal/prove"
@@ -72,6 +71,9 @@ func (p *Project) Plan(options Options) (*Plan, error) {
 		return nil, err
 	}
 	if plan.selection, err = board.selectTasks(options.Tasks); err != nil {
+		return nil, err
+	}
+	if plan.selection, err = board.selectPackages(plan.selection, options); err != nil {
 		return nil, err
 	}
 	p.planChecks(plan)
@@ -167,11 +169,17 @@ func (p *Project) taskCheck(t *task.Task, record *ledger.Record, dir string) *ch
 
 // firstState chooses a task's pipeline. A bug cannot fall back from tdd, since it needs its regression test.
 func (p *Project) firstState(board *Board, t *task.Task, own *check.Check) pipeline.State {
-	if p.Settings.Pipeline != "" {
+	switch {
+	case needsRegressionTest(t):
+		return pipeline.Start(pipeline.TDD, true)
+	case p.Settings.Pipeline != "":
 		return pipeline.Start(p.Settings.Pipeline, true)
 	}
-	return pipeline.Start(pipeline.Choose(t, board.list.TestFirst, own != nil), t.Bug)
+	return pipeline.Start(pipeline.Choose(t, board.list.TestFirst && !t.Issue, own != nil), t.Bug)
 }
+
+// needsRegressionTest reports whether a task is test-first whatever pipeline the settings name.
+func needsRegressionTest(t *task.Task) bool { return t.Issue && t.Bug }
 
 func (p *Project) planAgents(plan *Plan) error {
 	plan.Agents = map[pipeline.Role]string{}
@@ -269,9 +277,10 @@ func (p *Project) noteUncommitted(plan *Plan) error {
 	if p.book.Elsewhere && slices.Contains(slices.Concat(changed, untracked), plan.List) {
 		plan.Warnings = append(plan.Warnings, fmt.Sprintf("%s is not committed, so it is ticked in your checkout while the code goes to %s", plan.List, plan.Branch))
 	}
+	owns := p.book.Owns()
 	unseen := slices.DeleteFunc(append(changed, untracked...), func(file string) bool {
-		beside := path.Dir(file) == path.Dir(plan.List) && path.Ext(file) == ".md"
-		return file == plan.List || file == config.FileName || file == land.NotesFile || beside || evidence.Matches(p.Settings.Carry, file)
+		beside := (path.Dir(file) == path.Dir(plan.List) || strings.HasPrefix(file, plan.List+"/")) && path.Ext(file) == ".md"
+		return owns(file) || file == config.FileName || beside || evidence.Matches(p.Settings.Carry, file)
 	})
 	if len(unseen) > 0 && len(plan.Tasks) > 0 {
 		plan.Notes = append(plan.Notes, "agents start from the last commit, and do not see your uncommitted work in "+text.List(unseen, 3))

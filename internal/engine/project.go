@@ -181,6 +181,10 @@ func (p *Project) namedList() string {
 	if !filepath.IsAbs(file) {
 		file = filepath.Join(from, file)
 	}
+	// A package's status file stands for the package. Alone, it is a list of its own.
+	if dir := filepath.Dir(file); filepath.Base(file) == tasklist.StatusFile && tasklist.HasTaskFiles(tasklist.Dir(p.Root), dir) {
+		file = dir
+	}
 	return p.listPath(file)
 }
 
@@ -212,6 +216,12 @@ func (p *Project) findList() (string, error) {
 			return "", fault.Input("there are %d task lists: %s", len(found), strings.Join(found, ", ")).
 				Try("choose one with --tasks, or with `tasks:` in bridle.yaml")
 		}
+	}
+	if len(tasklist.FindPackages(tasklist.Dir(p.Root), tasklist.PackagesPath)) > 0 {
+		return tasklist.PackagesPath, nil
+	}
+	if issues, err := new(tasklist.Loader).Load(tasklist.Dir(p.Root), tasklist.IssuesPath); err == nil && len(issues.Tasks) > 0 {
+		return tasklist.IssuesPath, nil
 	}
 	return "", fault.Input("%w in %s", ErrNoList, p.Root).
 		Try("write tasks.md with lines such as `- [ ] Add a login page`, or name a list with --tasks")

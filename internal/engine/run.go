@@ -26,6 +26,9 @@ const sameFailureLimit = 3
 type Options struct {
 	// Tasks holds ids. With none, the whole list is selected.
 	Tasks []string
+	// Packages holds the names of the packages to do, and Limit is how many of a queue's to do at most.
+	Packages []string
+	Limit    int
 	// Once stops after one task.
 	Once bool
 	// Reset forgets attempts, failures and spend first.
@@ -80,7 +83,7 @@ func (p *Project) Run(ctx context.Context, options Options, report func(ledger.E
 	if err != nil {
 		return nil, err
 	}
-	return r.end(r.runAll(ctx))
+	return r.end(r.recordPackages(ctx, r.runAll(ctx)))
 }
 
 func (p *Project) beginRunner(ctx context.Context, book *land.Book, options Options, report func(ledger.Event)) (*runner, error) {

@@ -29,6 +29,10 @@ type Summary struct {
 	// Running is set while a run is at work. Stopped says why the last one ended early.
 	Running bool   `json:"running"`
 	Stopped string `json:"stopped,omitempty"`
+	// Packages, Issues and Readiness are filled in by [Project.Status] alone.
+	Packages  []PackageStanding `json:"packages,omitempty"`
+	Issues    *IssueCounts      `json:"issues,omitempty"`
+	Readiness *Readiness        `json:"pr,omitempty"`
 	// Next is the command that carries on, if any task is ready.
 	Next string `json:"next,omitempty"`
 }
@@ -55,6 +59,10 @@ func (p *Project) Status() (*Summary, error) {
 	}
 	if summary.Running {
 		summary.Next = ""
+	}
+	summary.Packages, summary.Issues = board.Packages(), board.countIssues()
+	if summary.Readiness, err = p.readiness(board, run); err != nil {
+		return nil, err
 	}
 	summary.Spend, err = p.ledger.Spend(board.Scope)
 	return summary, err
@@ -99,7 +107,7 @@ func (p *Project) newSummary(board *Board, run *ledger.Run) *Summary {
 }
 
 func (e *Entry) needsAttention() bool {
-	return e.Held || e.Status == task.Failed || e.Status == task.Blocked || e.Status == task.Waiting
+	return e.Held || e.Supervised || e.Status == task.Failed || e.Status == task.Blocked || e.Status == task.Waiting
 }
 
 // Headline is the summary in one line.

@@ -126,8 +126,14 @@ func (r *runner) untick(ctx context.Context, t task.Task, record *ledger.Record)
 }
 
 func (r *runner) takeBack(ctx context.Context, tick land.Tick, why string) error {
+	tick.At = time.Now()
+	return r.amend(ctx, tick, "Reopen "+tick.Task.ID+": "+tick.Task.Title, why)
+}
+
+// amend changes only Bridle's own files. Even so, the branch moves only to a tree that was proven.
+func (r *runner) amend(ctx context.Context, tick land.Tick, subject, why string) error {
 	record := cmp.Or(r.records[tick.Task.Key], &ledger.Record{Key: tick.Task.Key, ID: tick.Task.ID, Title: tick.Task.Title})
-	return r.lander.Untick(record, tick, why, func(base repo.Commit, tree string) (bool, error) {
+	return r.lander.Amend(record, tick, subject, why, func(base repo.Commit, tree string) (bool, error) {
 		proof, _, err := r.prover.Prove(ctx, prove.Subject{
 			Task: &tick.Task, Base: base, Work: base.Tree,
 			Compose: func(work string) (string, string, error) { return work, tree, nil },

@@ -124,7 +124,7 @@ func (j *job) collect() (pipeline.Wrote, error) {
 	}
 	record.Workspace = ""
 	if dropped = slices.DeleteFunc(dropped, func(file string) bool { return file == land.NotesFile }); len(dropped) > 0 {
-		j.notice("dropped the agent's edits to %s: only Bridle ticks tasks", j.book.List)
+		j.notice("dropped the agent's edits to %s: only Bridle ticks tasks", text.List(dropped, 3))
 	}
 	if len(frozen) > 0 {
 		j.notice("dropped the agent's edits to %s: those tests are frozen", text.List(frozen, 5))

@@ -41,10 +41,8 @@ func (p *Project) listOf(history trail, at repo.Commit) (*land.Book, []task.Task
 	var list *tasklist.List
 	if at.ID == "" {
 		list, err = book.Read()
-	} else if data, readErr := p.Repo.ReadFile(at.Tree, file); data != nil {
-		list, err = tasklist.Parse(file, data)
-	} else {
-		return nil, nil, readErr
+	} else if list, err = book.ReadAt(at.Tree); list == nil {
+		return nil, nil, err
 	}
 	if err != nil {
 		return nil, nil, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"bridle/internal/land"
 	"bridle/internal/repo"
 	"bridle/internal/task"
+	"bridle/internal/tasklist"
 	"bridle/internal/text"
 )
 
@@ -43,7 +45,7 @@ func readLanded(entry repo.LogEntry) *Landed {
 	}
 	l.Receipt = &receipt
 	named := receipt.Predicate.Task
-	switch trailer := (&land.Book{Scope: scopeOf(named.List)}).Trailer(named.Key); {
+	switch trailer := (&land.Book{Scope: scopeOf(named.List)}).Trailer(task.Task{Key: named.Key}); {
 	case receipt.Tree() != entry.Tree:
 		l.Flaw = fmt.Sprintf("does not match it: the receipt is about tree %.8s, and the commit has tree %.8s", receipt.Tree(), entry.Tree)
 	case entry.Task != "" && entry.Task != trailer:
@@ -78,8 +80,17 @@ func (t trail) newest(wanted func(*Landed) bool) *Landed {
 
 // list returns the task list of the newest commit, or "".
 func (t trail) list() string {
+	// An issue's commit says nothing of the list that it stood beside.
+	if others := slices.DeleteFunc(slices.Clone(t), func(l *Landed) bool { return strings.HasPrefix(l.Task, tasklist.IssuesPath+"#") }); len(others) > 0 {
+		t = others
+	}
 	if l := t.newest(func(l *Landed) bool { return l.sound() || strings.Contains(l.Task, "#") }); l.sound() {
-		return l.Receipt.Predicate.Task.List
+		named := l.Receipt.Predicate.Task
+		// In a queue, a task's id starts with its package's name.
+		if strings.HasPrefix(named.List, tasklist.PackagesPath+"/") && strings.HasPrefix(named.ID, path.Base(named.List)+".") {
+			return tasklist.PackagesPath
+		}
+		return named.List
 	} else if l != nil {
 		return l.Task[:strings.LastIndex(l.Task, "#")]
 	}
@@ -89,13 +100,14 @@ func (t trail) list() string {
 // of returns the newest commit of a task, or nil. A list that was written afresh may use an old id
 // for another task, so a receipt has to have the title too. Receipts have secrets masked.
 func (t trail) of(book *land.Book, wanted task.Task, mask func(string) string) *Landed {
-	trailer := book.Trailer(wanted.Key)
+	trailer := book.Trailer(wanted)
+	wanted, home := wanted.AtHome(book.List)
 	return t.newest(func(l *Landed) bool {
 		if !l.sound() {
 			return l.Task == trailer
 		}
 		named := l.Receipt.Predicate.Task
-		return named.List == book.List && named.Key == wanted.Key && (named.Title == wanted.Title || named.Title == mask(wanted.Title))
+		return named.List == home && named.Key == wanted.Key && (named.Title == wanted.Title || named.Title == mask(wanted.Title))
 	})
 }
 

@@ -51,6 +51,20 @@ type Brief struct {
 	Patch, GuardedPatch string
 
 	Ticket, ReportFile string
+	// Supervised is set for an agent that a person works with, in their own checkout.
+	Supervised *Supervised
+}
+
+// Supervised is where supervised work stands.
+type Supervised struct {
+	// Standing is the list's progress in one line.
+	Standing  string
+	TestFirst bool
+	// Files are those that the task has changed, and Earlier those with the user's own uncommitted work.
+	Files, Earlier []string
+	Checkpoints    []string
+	// Kept is the ref of work that is not in the checkout.
+	Kept string
 }
 
 // maxTaskText bounds each part of a task's own text in a prompt.
@@ -78,7 +92,11 @@ func fence(content string) string {
 func Prompt(b Brief) (string, error) {
 	var err error
 	if b.Instructions == "" {
-		if b.Instructions, err = render(string(b.Role)+".md", b); err != nil {
+		name := string(b.Role)
+		if b.Supervised != nil {
+			name = "supervised"
+		}
+		if b.Instructions, err = render(name+".md", b); err != nil {
 			return "", err
 		}
 	}

@@ -3,6 +3,7 @@ package land
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -112,8 +113,9 @@ func (l *Lander) finish(record *ledger.Record, err error) (pipeline.Observation,
 
 func (l *Lander) message(d Delivery) string {
 	t := d.Tick.Task
+	own, _ := t.AtHome(l.Book.List)
 	subject := text.Line(t.ID+": "+t.Title, 72)
-	if t.ID != t.Key {
+	if own.ID != own.Key {
 		subject = text.Line(t.Title, 72) // a position names nothing
 	}
 	var message strings.Builder
@@ -122,16 +124,20 @@ func (l *Lander) message(d Delivery) string {
 		fmt.Fprintf(&message, "Task: %s\n\n", text.Line(t.Title, 1000))
 	}
 	fmt.Fprintf(&message, "Proof level %s. %s\n\n", d.Landing.Level, d.Receipt.Predicate.Summary())
-	fmt.Fprintf(&message, "Task-ID: %s\nBridle-Task: %s\n", text.Line(t.ID, 200), l.Book.Trailer(t.Key))
+	fmt.Fprintf(&message, "Task-ID: %s\nBridle-Task: %s\n", text.Line(t.ID, 200), l.Book.Trailer(t))
 	return message.String()
 }
 
-// Trailer returns the value of a task's Bridle-Task trailer.
-func (b *Book) Trailer(key string) string { return text.Line(b.List+"#"+key, 4096) }
+// Trailer returns the value of a task's Bridle-Task trailer, which names the task in its own list.
+func (b *Book) Trailer(t task.Task) string {
+	own, home := t.AtHome(b.List)
+	return text.Line(home+"#"+own.Key, 4096)
+}
 
-// Untick marks a task as not done. Prove is given the tree of the commit that this takes, if it
-// takes one; where that tree does not hold, or the commit cannot land, the list is changed in place.
-func (l *Lander) Untick(record *ledger.Record, tick Tick, why string, holds func(base repo.Commit, tree string) (bool, error)) error {
+// Amend makes a tick that comes with no work, in a commit of its own. Holds is given that commit's
+// tree; where the tree does not hold, or the commit cannot land, the files are changed in place.
+// The record holds the intent while the branch moves.
+func (l *Lander) Amend(record *ledger.Record, tick Tick, subject, why string, holds func(base repo.Commit, tree string) (bool, error)) error {
 	r := l.Book.Repo
 	tip, err := r.Tip(l.Book.Branch)
 	if err != nil {
@@ -146,22 +152,23 @@ func (l *Lander) Untick(record *ledger.Record, tick Tick, why string, holds func
 		if err != nil {
 			return err
 		}
-		message := fmt.Sprintf("%s\n\n%s\n", text.Line("Reopen "+tick.Task.ID+": "+tick.Task.Title, 72), text.Line(why, 1000))
-		commit, err := r.Commit(tree, tip, message)
+		commit, err := r.Commit(tree, tip, fmt.Sprintf("%s\n\n%s\n", text.Line(subject, 72), text.Line(why, 1000)))
 		if err != nil {
 			return err
 		}
 		if ok {
-			if ok, err = l.landUntick(record, tip, commit); err != nil {
+			if ok, err = l.landAmendment(record, tip, commit); err != nil {
 				return err
 			}
 		}
-		inPlace.List = !ok
+		if !ok {
+			return l.Book.Write(tick)
+		}
 	}
-	return l.Book.WriteInPlace(tick.Task, false, inPlace)
+	return l.Book.write(tick, func(file string) bool { return slices.Contains(inPlace.Files, file) })
 }
 
-func (l *Lander) landUntick(record *ledger.Record, from, to repo.Commit) (landed bool, err error) {
+func (l *Lander) landAmendment(record *ledger.Record, from, to repo.Commit) (landed bool, err error) {
 	record.Intent = &ledger.Intent{Landing: ledger.Landing{Commit: to, At: time.Now()}, From: from, Untick: true}
 	if err := l.Ledger.Save(l.Book.Scope, record); err != nil {
 		return false, err

@@ -4,16 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"bridle/internal/fault"
 	"bridle/internal/ledger"
 	"bridle/internal/pipeline"
 	"bridle/internal/repo"
 	"bridle/internal/task"
+	"bridle/internal/tasklist"
 )
 
 // Resume carries on with a landing that an earlier run began. For the commit of an untick it only
-// moves the branch, and returns no observation; [Lander.Untick] then does the rest.
+// moves the branch, and returns no observation; [Lander.Amend] then does the rest.
 func (l *Lander) Resume(record *ledger.Record) (pipeline.Observation, error) {
 	intent := record.Intent
 	err := l.Book.Repo.FinishAdvance(l.Book.Branch, intent.From, intent.Commit, intent.At)
@@ -84,6 +86,15 @@ func (l *Lander) recordOf(ref string) (*ledger.Record, error) {
 		return nil, err
 	}
 	p := receipt.Predicate
+	// A receipt names a task as its own list does, and the ledger as the book does.
+	if list, err := l.Book.Read(); err == nil {
+		for _, t := range list.Tasks {
+			if t.Origin.List == p.Task.List && t.Origin.Key == p.Task.Key {
+				p.Task.ID, p.Task.Key = t.ID, t.Key
+				break
+			}
+		}
+	}
 	return &ledger.Record{
 		Key: p.Task.Key, ID: p.Task.ID, Title: p.Task.Title, Base: commit,
 		State:   pipeline.State{Pipeline: p.Pipeline, Attempt: p.Attempts, Work: commit.Tree, Halt: &pipeline.Halt{Cause: pipeline.Landed}},
@@ -100,5 +111,5 @@ func (l *Lander) tickIfOpen(record *ledger.Record) error {
 	if !found || t.Status == task.Done {
 		return nil
 	}
-	return l.Book.WriteInPlace(t, true, ledger.InPlace{List: true})
+	return l.Book.Write(Tick{Task: t, Mark: &tasklist.Mark{Done: true}, At: time.Now()})
 }

@@ -7,6 +7,7 @@ import (
 	"bridle/internal/evidence"
 	"bridle/internal/pipeline"
 	"bridle/internal/repo"
+	"bridle/internal/task"
 )
 
 // A Record is what Bridle knows of a task beyond the task list. The list alone says what is done.
@@ -16,6 +17,8 @@ type Record struct {
 	Title   string         `json:"title"`
 	State   pipeline.State `json:"state"`
 	Started time.Time      `json:"started,omitzero"`
+	// Proving is when the last proof began. It dates the tick, so that the tree that lands is the proven one.
+	Proving time.Time `json:"proving,omitzero"`
 	// Base is the commit that State.Work builds on, and Ref keeps that work.
 	Base repo.Commit `json:"base,omitzero"`
 	Ref  string      `json:"ref,omitempty"`
@@ -26,6 +29,8 @@ type Record struct {
 	// Session is an agent's session that was cut short, and can be carried on.
 	Session *Session `json:"session,omitempty"`
 	Skipped bool     `json:"skipped,omitempty"`
+	// Supervision is set from `task start` until the task lands, or a run takes it over.
+	Supervision *Supervision `json:"supervision,omitempty"`
 
 	// Intent is a landing that was begun and has not been seen to finish.
 	Intent  *Intent  `json:"intent,omitempty"`
@@ -42,13 +47,17 @@ type Intent struct {
 	From repo.Commit `json:"from"`
 	// InPlace is what is left to write into the user's checkout, where it is not in the commit.
 	InPlace InPlace `json:"in_place,omitzero"`
-	// Untick is set where the commit takes the task's tick back.
+	// Untick is set where the commit lands no work: it takes the task's tick back, or records where its package stands.
 	Untick bool `json:"untick,omitempty"`
 }
 
 // InPlace is the part of a tick that goes straight into uncommitted files.
 type InPlace struct {
-	List bool `json:"list,omitempty"`
+	// Files are those that are still to be written.
+	Files []string  `json:"files,omitempty"`
+	At    time.Time `json:"at,omitzero"`
+	// Origin is that of the task.
+	Origin task.Origin `json:"origin,omitzero"`
 	// TestFile is set where the tick also records that this file's tests failed and then passed.
 	TestFile string `json:"test_file,omitempty"`
 	// Note is the entry for the progress notes.

@@ -51,3 +51,8 @@ func (p *Prover) repositoryProbes(ctx context.Context, on repo.Commit) ([]probe,
 	}
 	return probes, err
 }
+
+// Known returns a repository check's result on a tree, if it has run there in this environment, or else nil.
+func (p *Prover) Known(tree string, c check.Check) (*evidence.Result, error) {
+	return p.cached(tree, probe{Check: c})
+}

@@ -64,7 +64,7 @@ func (r *Repo) writtenBy(dir string, from, to, tip Commit, begun time.Time) ([]C
 // writtenSince reports whether a file is newer than a landing, and holds the start or all of what that was to put there.
 func (r *Repo) writtenSince(dir string, change Change, info fs.FileInfo, begun time.Time) bool {
 	// File times are coarser than the clock.
-	if info.ModTime().Before(begun.Add(-50*time.Millisecond).Truncate(time.Second)) {
+	if info.ModTime().Before(begun.Add(-50 * time.Millisecond).Truncate(time.Second)) {
 		return false
 	}
 	start, err := os.ReadFile(filepath.Join(dir, change.Path))

@@ -15,6 +15,8 @@ type Item struct {
 	Ready bool
 	// Cleared is set if the tasks that depend on this one may go on.
 	Cleared bool
+	// Begun is set if work on the task is under way.
+	Begun bool
 }
 
 // A Plan says in which order open tasks would run, and why the others cannot.
@@ -26,6 +28,7 @@ type Plan struct {
 }
 
 // Schedule orders tasks by dependencies and phases, then priority, then file order.
+// Issues go round the list: critical ones first, high ones after a task that is begun, and the rest last.
 // A task that is neither ready nor cleared holds its dependants, and nothing else.
 func Schedule(items []Item) Plan {
 	g := newGraph(items)
@@ -37,8 +40,10 @@ func Schedule(items []Item) Plan {
 			plan.After[i] = g.holder(i)
 		}
 	}
+	overtaken := slices.ContainsFunc(open, func(i int) bool { return laneOf(items[i], false) == highLane })
 	slices.SortStableFunc(open, func(a, b int) int {
-		return cmp.Or(cmp.Compare(g.phase[a], g.phase[b]), cmp.Compare(rank(items[a].Priority), rank(items[b].Priority)))
+		return cmp.Or(cmp.Compare(laneOf(items[a], overtaken), laneOf(items[b], overtaken)),
+			cmp.Compare(g.phase[a], g.phase[b]), cmp.Compare(rank(items[a].Priority), rank(items[b].Priority)))
 	})
 	for len(open) > 0 {
 		at := slices.IndexFunc(open, func(i int) bool { return g.holder(i) == "" })
@@ -52,6 +57,32 @@ func Schedule(items []Item) Plan {
 		open = open[1:]
 	}
 	return plan
+}
+
+// A lane is a task's place among issues and the list's own tasks.
+type lane int
+
+const (
+	criticalLane lane = iota
+	begunLane
+	highLane
+	listLane
+	lastLane
+)
+
+// laneOf lets a begun task leave the list's order only where a high issue would overtake it.
+func laneOf(item Item, overtaken bool) lane {
+	switch {
+	case item.Issue && rank(item.Priority) <= Critical:
+		return criticalLane
+	case item.Begun && overtaken:
+		return begunLane
+	case item.Urgent():
+		return highLane
+	case item.Issue:
+		return lastLane
+	}
+	return listLane
 }
 
 func rank(priority *int) int {
@@ -146,38 +177,36 @@ type DependencyError struct {
 
 func (e *DependencyError) Error() string { return "task " + e.Task.ID + " " + e.Problem }
 
-// CheckDependencies reports the first unknown id or cycle among the tasks that are not cleared.
-func CheckDependencies(items []Item) *DependencyError {
+// maxDependencyErrors bounds what is reported of a list whose every dependency is wrong.
+const maxDependencyErrors = 20
+
+// CheckDependencies reports the unknown ids and cycles among the tasks that are not cleared.
+func CheckDependencies(items []Item) (problems []*DependencyError) {
 	index := indexByID(items)
 	visited, onPath := make([]bool, len(items)), make([]bool, len(items))
 	var path []string
-	var visit func(i int) *DependencyError
-	visit = func(i int) *DependencyError {
+	var visit func(i int)
+	visit = func(i int) {
 		item := items[i]
-		if onPath[i] {
-			cycle := append(path[slices.Index(path, item.ID):], item.ID)
-			return &DependencyError{item.Task, "depends on itself: " + strings.Join(cycle, " → ")}
+		if onPath[i] && len(problems) < maxDependencyErrors {
+			cycle := strings.Join(path[slices.Index(path, item.ID):], " → ")
+			problems = append(problems, &DependencyError{item.Task, "depends on itself: " + cycle + " → " + item.ID})
 		}
 		if visited[i] || item.Cleared {
-			return nil
+			return
 		}
 		visited[i], onPath[i], path = true, true, append(path, item.ID)
 		for _, id := range item.DependsOn {
-			dep, ok := index[id]
-			if !ok {
-				return &DependencyError{item.Task, fmt.Sprintf("depends on %q, which is not in the list", id)}
-			}
-			if err := visit(dep); err != nil {
-				return err
+			if dep, ok := index[id]; ok {
+				visit(dep)
+			} else if len(problems) < maxDependencyErrors {
+				problems = append(problems, &DependencyError{item.Task, fmt.Sprintf("depends on %q, which is not in the list", id)})
 			}
 		}
 		onPath[i], path = false, path[:len(path)-1]
-		return nil
 	}
 	for i := range items {
-		if err := visit(i); err != nil {
-			return err
-		}
+		visit(i)
 	}
-	return nil
+	return problems
 }

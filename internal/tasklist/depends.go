@@ -3,6 +3,8 @@ package tasklist
 import (
 	"slices"
 	"strings"
+
+	"bridle/internal/task"
 )
 
 // maxDependencies bounds what the ranges in one list may expand to.
@@ -22,6 +24,17 @@ type resolver struct {
 	*markdown
 	// exact and loose give a task's index by its id, and by its id as people mistype it.
 	exact, loose map[string]int
+	// unknown, if set, is given the ids that match no task. Otherwise they become notes.
+	unknown func(id string)
+	total   int
+}
+
+func newResolver(tasks []task.Task) *resolver {
+	r := &resolver{exact: make(map[string]int, len(tasks)), loose: make(map[string]int, len(tasks))}
+	for i, t := range slices.Backward(tasks) {
+		r.exact[t.ID], r.loose[looseID(t.ID)] = i, i
+	}
+	return r
 }
 
 func looseID(id string) string { return strings.ToUpper(leadZeros().ReplaceAllString(id, "$1$2")) }
@@ -32,37 +45,44 @@ func (md *markdown) resolveDependencies(references [][]field) error {
 		return nil
 	}
 	tasks := md.doc.Tasks
-	r := resolver{md, make(map[string]int, len(tasks)), make(map[string]int, len(tasks))}
-	for i, t := range slices.Backward(tasks) {
-		r.exact[t.ID], r.loose[looseID(t.ID)] = i, i
+	r := newResolver(tasks)
+	r.markdown = md
+	for i := range slices.Backward(tasks) {
+		r.exact[tasks[i].ID] = i
 		for _, f := range references[i] {
 			if f.name == aliasField {
 				r.exact[f.value] = i
 			}
 		}
 	}
-	total := 0
 	for i := range tasks {
-		var ids []string
-		for _, f := range references[i] {
-			for _, s := range r.spans(f) {
-				if total += s.end - s.first; total > maxDependencies {
-					return md.fault(f.line, "the list has more than %d dependencies", maxDependencies).Try("use phases in place of long ranges")
-				}
-				for j := s.first; j < s.end; j++ {
-					if j != i {
-						ids = append(ids, tasks[j].ID)
-					}
-				}
-			}
+		if err := r.resolve(tasks, i, references[i]); err != nil {
+			return err
 		}
-		tasks[i].DependsOn = distinct(ids)
 	}
 	return nil
 }
 
+// resolve fills DependsOn of task i.
+func (r *resolver) resolve(tasks []task.Task, i int, fields []field) error {
+	for _, f := range fields {
+		for _, s := range r.spans(f) {
+			if r.total += s.end - s.first; r.total > maxDependencies {
+				return r.fault(f.line, "the list has more than %d dependencies", maxDependencies).Try("use phases in place of long ranges")
+			}
+			for j := s.first; j < s.end; j++ {
+				if j != i {
+					tasks[i].DependsOn = append(tasks[i].DependsOn, tasks[j].ID)
+				}
+			}
+		}
+	}
+	tasks[i].DependsOn = distinct(tasks[i].DependsOn)
+	return nil
+}
+
 // spans returns the runs of task indexes that a field names.
-func (r resolver) spans(f field) []span {
+func (r *resolver) spans(f field) []span {
 	if f.name != dependsField || meansNothing(f.value) {
 		return nil
 	}
@@ -83,6 +103,8 @@ func (r resolver) spans(f field) []span {
 		mentions++
 		i, found := r.find(id)
 		switch {
+		case !found && r.unknown != nil:
+			r.unknown(id)
 		case !found:
 			r.notes.add(f.line, "dependency "+quoted(id)+" matches no task, and is ignored")
 		case isRange && lastFound && i >= out[len(out)-1].first:
@@ -99,7 +121,7 @@ func (r resolver) spans(f field) []span {
 }
 
 // find looks an id up as written, then without leading zeros, then with or without its T.
-func (r resolver) find(id string) (int, bool) {
+func (r *resolver) find(id string) (int, bool) {
 	if i, ok := r.exact[id]; ok {
 		return i, true
 	}

@@ -156,7 +156,7 @@ func (md *markdown) applyFields(t *task.Task, fields []field) (references []fiel
 				t.TestFile = paths[0]
 			}
 		case typeField:
-			t.Bug = t.Bug || meansBug(f.value)
+			t.Bug, t.Category = t.Bug || meansBug(f.value), oneLine(strings.Trim(f.value, "`*_"))
 		case detailField:
 			t.Description = strings.TrimSpace(t.Description + "\n" + f.value)
 		}

@@ -109,7 +109,7 @@ func jsonFault(src *source, err error) error {
 }
 
 func fromJSON(src *source, v *hujson.Value) *node {
-	n := &node{line: src.lineAt(v.StartOffset)}
+	n := &node{line: src.lineAt(v.StartOffset), start: v.StartOffset, end: v.EndOffset}
 	switch value := v.Value.(type) {
 	case *hujson.Object:
 		n.kind, n.members = object, make([]member, len(value.Members))

@@ -28,7 +28,9 @@ type recordList struct {
 	*document
 	writer  writer
 	wrapper *node
-	records []record
+	// container is the array or map of records.
+	container *node
+	records   []record
 }
 
 // A record is the object that describes one task.
@@ -45,6 +47,7 @@ func readRecords(d *document, root *node, w writer) error {
 	if err != nil {
 		return err
 	}
+	d.records, l.container = l, tasks
 	for _, item := range tasks.items {
 		l.records = append(l.records, record{node: item, line: item.line})
 	}

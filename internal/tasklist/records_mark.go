@@ -27,6 +27,9 @@ func (l *recordList) mark(r *node, now task.Status, m Mark) []edit {
 	case m.Done:
 		value.text = "true"
 	}
+	if l.Format == Issues {
+		edits = append(edits, l.markIssue(r, m)...)
+	}
 	return append(edits, l.set(r, name, value)...)
 }
 

@@ -21,7 +21,7 @@ var (
 	// detailKeys are added to the description under their own names.
 	detailKeys = []string{
 		"details", "uservisiblebehavior", "stepstoreproduce", "teststrategy", "files", "implfile", "artifacts",
-		"specref", "sectionref", "notes",
+		"specref", "sectionref", "notes", "relatedfeatureid",
 	}
 )
 
@@ -36,6 +36,10 @@ func (l *recordList) task(r record) task.Task {
 		Bug:       slices.ContainsFunc(r.list("category", "type"), func(n *node) bool { return meansBug(n.text) }),
 		Check:     checkOf(r),
 		TestFile:  r.first(testFileKeys...),
+		Category:  oneLine(r.first("category", "type")),
+	}
+	if l.Format == Issues {
+		l.readIssue(r, &t)
 	}
 	title := r.first(titleKeys...)
 	t.Title, t.Description = cmp.Or(oneLine(title), t.ID), descriptionOf(r, title)

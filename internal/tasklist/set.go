@@ -3,6 +3,7 @@ package tasklist
 import (
 	"errors"
 	"reflect"
+	"time"
 
 	"bridle/internal/fault"
 	"bridle/internal/task"
@@ -17,6 +18,8 @@ type Mark struct {
 	Done bool
 	// Gates is written with a tick, in lists that keep such fields.
 	Gates *Gates
+	// At is when, for the files that keep dates. With the zero time, none is written.
+	At time.Time
 }
 
 // Gates says that Bridle saw the task's test fail and then pass.

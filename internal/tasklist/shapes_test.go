@@ -142,8 +142,8 @@ func TestFields(t *testing.T) {
 		index int
 		want  task.Task
 	}{
-		{"bare/feature_list.json", 0, task.Task{Line: 2, Criteria: []string{"Open the form", "Verify: the loan is listed"}}},
-		{"bare/feature_list.json", 1, task.Task{Line: 8, Bug: true}},
+		{"bare/feature_list.json", 0, task.Task{Line: 2, Category: "functional", Criteria: []string{"Open the form", "Verify: the loan is listed"}}},
+		{"bare/feature_list.json", 1, task.Task{Line: 8, Bug: true, Category: "bug"}},
 		{"memory/feature_list.json", 0, task.Task{Line: 7, TestFile: "tests/lend.spec.ts"}},
 		{"memory/feature_list.json", 1, task.Task{Line: 14, Description: "Close the loan", Priority: new(1), DependsOn: []string{"1"}}},
 		{"stories/prd.json", 0, task.Task{
@@ -152,7 +152,7 @@ func TestFields(t *testing.T) {
 		}},
 		{"waves/task.json", 0, task.Task{Line: 4, Phase: task.Phase{Number: 2, Name: "Wave 10"}, Check: "make store", MayEdit: []string{"tests/**"}}},
 		{"single/task.json", 0, task.Task{Line: 1, Check: "test -s 'my report.md'"}},
-		{"memory/issues.json", 0, task.Task{Line: 2, Bug: true, Priority: new(0), Description: "steps_to_reproduce: Lend at 23:30"}},
+		{"memory/issues.json", 0, task.Task{Line: 2, Bug: true, Issue: true, Category: "bug", Priority: new(0), Description: "steps_to_reproduce: Lend at 23:30"}},
 		{"sequence/tasks.yaml", 1, task.Task{Line: 5, Description: "Close the loan.\nFree the copy."}},
 		{"sequence/tasks.yaml", 2, task.Task{Line: 10, MayEdit: []string{"tests/**", "go.mod"}}},
 		{"speckit/tasks.md", 0, task.Task{Line: 12, Section: "Phase 1: Setup", Phase: task.Phase{Number: 1, Name: "Phase 1: Setup"}}},

@@ -35,6 +35,8 @@ const (
 	YAML        Format = "yaml"
 	SpecKit     Format = "speckit"
 	Checklist   Format = "checklist"
+	// Packages is a task package, or a folder of them.
+	Packages Format = "packages"
 )
 
 // A List is a task list as it was read.
@@ -51,6 +53,8 @@ type List struct {
 	Spec string
 	// TestFirst is set for memory/feature_list.json, whose tasks are done test first.
 	TestFirst bool
+	// Packages holds the task packages that the tasks come from, in order.
+	Packages []*Package
 }
 
 // A document is a list together with the means to change it.
@@ -61,6 +65,8 @@ type document struct {
 	markers []marker
 	// guessed is set when only numbering suggests that the file is a task list.
 	guessed bool
+	// records is set for JSON and YAML.
+	records *recordList
 }
 
 // A marker returns the edits that give one task a mark.

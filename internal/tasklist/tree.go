@@ -27,6 +27,8 @@ type node struct {
 	members []member
 	// flow marks a YAML mapping written in braces.
 	flow bool
+	// start and end are offsets, in JSON only.
+	start, end int
 }
 
 // A member is one key of an object.

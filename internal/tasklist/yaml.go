@@ -23,21 +23,29 @@ var yamlStart = pattern(`^(?:(?:#.*|---|\w+:.*| +.*|)\n)*(?:tasks|features|stori
 
 func looksLikeYAML(text string) bool { return yamlStart().MatchString(text[:min(len(text), 4096)]) }
 
-func readYAML(d *document) error {
-	src := d.src
+func yamlTooLarge(path string) error {
+	return fault.Input("%s: larger than the %d MB that a YAML list may be", path, maxYAMLSize>>20).Try("split it, or keep it as JSON")
+}
+
+func yamlTree(src *source) (*node, error) {
 	if len(src.text) > maxYAMLSize {
-		return fault.Input("%s: larger than the %d MB that a YAML list may be", src.path, maxYAMLSize>>20).Try("split it, or keep it as JSON")
+		return nil, yamlTooLarge(src.path)
 	}
 	body, err := parseYAML(src)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	c := yamlConverter{src: src, anchors: map[string]*node{}, sizes: map[*node]int{}}
 	root := c.convert(body)
-	if c.err != nil {
-		return c.err
+	return root, c.err
+}
+
+func readYAML(d *document) error {
+	root, err := yamlTree(d.src)
+	if err != nil {
+		return err
 	}
-	if err := readRecords(d, root, yamlWriter{src}); err != nil {
+	if err := readRecords(d, root, yamlWriter{d.src}); err != nil {
 		return err
 	}
 	if d.Format != Issues {
