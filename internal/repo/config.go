@@ -21,10 +21,15 @@ func (r *Repo) readConfig() []setting {
 		if !hasValue {
 			value = "true"
 		}
-		settings = append(settings, setting{pair[0], key, value})
+		if key != "core.hookspath" || value != r.noHooks() {
+			settings = append(settings, setting{pair[0], key, value})
+		}
 	}
 	return settings
 }
+
+// noHooks is the hooks directory of Bridle's own git commands, which is no setting of the user's.
+func (r *Repo) noHooks() string { return filepath.Join(r.StateDir(), "no-hooks") }
 
 // setting returns the value of a lower-case key, or "".
 func (r *Repo) setting(key string) string {
