@@ -56,7 +56,7 @@ func (a *app) tell(ctx context.Context, project *engine.Project, ids []string, f
 		if err != nil {
 			return err
 		}
-		if len(events) == 0 && !(follow && live) {
+		if len(events) == 0 && (!follow || !live) {
 			a.notef("nothing has happened yet")
 		}
 		for _, event := range events[min(told, len(events)):] {

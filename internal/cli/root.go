@@ -187,7 +187,7 @@ func (a *app) exit(err error) int {
 	case errors.Is(err, engine.ErrUnfinished), errors.Is(err, errSaid):
 		return code
 	case code == 1 && (errors.Is(err, syscall.ENOSPC) || strings.Contains(message, "No space left on device")):
-		code, message = 4, message+"; the disk is full: make room (`bridle clean` helps), and run the same command"
+		code, message = 4, message+"; the disk is full: make room, and run the same command"
 	}
 	fmt.Fprintln(a.stderr, "bridle: "+text.Line(message, 2000))
 	return code
