@@ -11,12 +11,16 @@ import (
 
 	"bridle/internal/check"
 	"bridle/internal/pipeline"
+	"bridle/internal/planning"
 )
 
 func (l *loader) readRoles(n *node) {
 	var names []string
 	for _, role := range pipeline.Roles() {
 		names = append(names, string(role))
+	}
+	for _, step := range planning.Steps() {
+		names = append(names, string(step.Role()))
 	}
 	l.fail(n.only(names...))
 	l.Roles = map[pipeline.Role]Role{}

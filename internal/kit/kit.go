@@ -1,4 +1,6 @@
-// Package kit holds the Markdown that Bridle gives to agents, embedded in the binary.
+// Package kit holds the Markdown that Bridle gives to agents, embedded in the binary: the prompts of
+// its own calls, and the agents, commands, instructions and skills that it adds to a project.
+// Each of those has one source, from which every tool's variant is made.
 package kit
 
 import (
@@ -14,8 +16,8 @@ import (
 	"bridle/internal/text"
 )
 
-//go:embed prompts/*.md
-var prompts embed.FS
+//go:embed prompts agents commands instructions project skills
+var sources embed.FS
 
 // A Brief is all that an agent, which starts with no memory, is told about one call.
 type Brief struct {
@@ -76,7 +78,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"list":  text.List,
 		"names": evidence.Names,
 		"clip":  func(s string) string { return text.Clip(text.Plain(s), maxTaskText) },
-	}).ParseFS(prompts, "prompts/*.md"))
+	}).ParseFS(sources, "prompts/*.md", "project/*.tmpl"))
 })
 
 // fence quotes text in a block that nothing inside it can close.

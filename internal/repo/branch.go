@@ -70,3 +70,9 @@ func (r *Repo) Unfinished(branch string) string {
 	}
 	return ""
 }
+
+// StartBranch makes a branch at HEAD, and switches the user's checkout to it. No file changes.
+func (r *Repo) StartBranch(name string) error {
+	_, _, err := r.run(command{args: []string{"switch", "--quiet", "--no-track", "--create", name}, guarded: true})
+	return err
+}

@@ -19,3 +19,9 @@ func Init(dir string, env []string, name, email, message string) error {
 	}
 	return nil
 }
+
+// Create makes an empty repository in dir, with the user's own settings.
+func Create(dir string, env []string) error {
+	_, err := (&Repo{Root: dir, env: WithoutGitContext(env)}).git("init", "--quiet")
+	return err
+}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -47,6 +48,7 @@ var places = []place{
 
 // Discover returns the lists in conventional places under root, as slash paths relative to it.
 // It does not walk the tree. A file that cannot be read is returned too, so that its error gets shown.
+// A list with no tasks is passed over if there is another.
 func Discover(root string) ([]string, error) {
 	if _, err := os.ReadDir(root); err != nil {
 		return nil, fmt.Errorf("look for task lists: %w", err)
@@ -60,7 +62,22 @@ func Discover(root string) ([]string, error) {
 			}
 		}
 	}
+	if len(found) > 1 {
+		if filled := slices.DeleteFunc(slices.Clone(found), func(name string) bool { return IsEmpty(root, name) }); len(filled) > 0 {
+			return filled, nil
+		}
+	}
 	return found, nil
+}
+
+// IsEmpty reports whether a list under root can be read, and has no tasks.
+func IsEmpty(root, name string) bool {
+	data, err := ReadFile(filepath.Join(root, filepath.FromSlash(name)))
+	if err != nil {
+		return false
+	}
+	d, err := parse(name, data)
+	return err == nil && len(d.Tasks) == 0
 }
 
 // expand lists directories itself, so that root is never taken for a pattern
