@@ -14,7 +14,7 @@ import (
 
 func (a *app) newTask() *cobra.Command {
 	return parent("task", "List and add tasks, work on one yourself, and decide about those that need you",
-		a.newTaskList(), a.newTaskShow(), a.newTaskNext(), a.newTaskAdd(),
+		a.newTaskList(), a.newTaskShow(), a.newTaskNext(), a.newTaskAdd(), a.newTaskImport(),
 		a.newTaskStart(), a.newTaskCheckpoint(), a.newTaskStop(), a.newTaskDone(),
 		a.newTaskRetry(), a.newTaskSkip(), a.newTaskAccept())
 }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -37,31 +38,41 @@ func ChecksYAML(checks []check.Check) string {
 	return out
 }
 
-// Amend returns bridle.yaml with the task list set, and with the checks if it has none. Every other
-// setting and comment stays as it is. The result is read back before it is returned.
-func Amend(data []byte, tasks string, checks []check.Check) ([]byte, error) {
-	before, err := parseFile(data)
-	if err != nil || bytes.IndexByte(data, 0) >= 0 {
-		return nil, errUnamendable
-	}
-	f := &draft{root: before, lines: strings.SplitAfter(string(data), "\n"), newline: "\n"}
+// An Amendment is what Bridle itself has to put in bridle.yaml.
+type Amendment struct {
+	// Tasks, if set, becomes the task list.
+	Tasks string
+	// Checks are written if the file has none, or has Earlier exactly as Bridle wrote them.
+	Checks, Earlier []check.Check
+}
+
+// Apply returns bridle.yaml with the amendment. Every other setting and comment stays as it is.
+// The result is read back before it is returned.
+func (a Amendment) Apply(data []byte) ([]byte, error) {
+	f := &draft{newline: "\n"}
 	if bytes.Contains(data, []byte("\r\n")) {
 		f.newline = "\r\n"
 	}
-	if now := before.at("tasks"); now == nil || now.text != tasks {
-		f.set("tasks", "tasks: "+jsonval.YAML(tasks)+"\n")
+	was, err := f.read(data)
+	if err != nil {
+		return nil, err
 	}
-	wanted := len(before.at("checks").list())
-	if wanted == 0 && len(checks) > 0 {
-		f.set("checks", ChecksYAML(checks))
-		wanted = len(checks)
+	wanted := len(was.Checks)
+	if earlier := f.lineEnds(ChecksYAML(a.Earlier)); len(a.Checks) > 0 && wanted > 0 && wanted == len(a.Earlier) && bytes.Contains(data, []byte(earlier)) {
+		if _, err := f.read(bytes.Replace(data, []byte(earlier), []byte("checks:"+f.newline), 1)); err != nil {
+			return nil, err
+		}
+		wanted = 0
+	}
+	if a.Tasks != "" && a.Tasks != was.Tasks {
+		f.set("tasks", "tasks: "+jsonval.YAML(a.Tasks)+"\n")
+	}
+	if wanted == 0 && len(a.Checks) > 0 {
+		f.set("checks", ChecksYAML(a.Checks))
+		wanted = len(a.Checks)
 	}
 	amended := []byte(strings.Join(f.lines, ""))
-	after, err := parseFile(amended)
-	if err != nil {
-		return nil, errUnamendable
-	}
-	if settings, err := resolve(after, Flags{}, nil); err != nil || settings.Tasks != tasks || len(settings.Checks) != wanted {
+	if now, err := f.read(amended); err != nil || now.Tasks != cmp.Or(a.Tasks, was.Tasks) || len(now.Checks) != wanted {
 		return nil, errUnamendable
 	}
 	return amended, nil
@@ -74,9 +85,19 @@ type draft struct {
 	newline string
 }
 
+func (f *draft) read(data []byte) (_ *Settings, err error) {
+	if f.root, err = parseFile(data); err != nil || bytes.IndexByte(data, 0) >= 0 {
+		return nil, errUnamendable
+	}
+	f.lines = strings.SplitAfter(string(data), "\n")
+	return resolve(f.root, Flags{}, nil)
+}
+
+func (f *draft) lineEnds(s string) string { return strings.ReplaceAll(s, "\n", f.newline) }
+
 // set puts an entry in place of a key's line, or of a commented example of the key, or else at the end.
 func (f *draft) set(key, entry string) {
-	entry = strings.ReplaceAll(entry, "\n", f.newline)
+	entry = f.lineEnds(entry)
 	if f.root != nil && f.root.fields[key] != nil && f.root.fields[key].line <= len(f.lines) {
 		line := &f.lines[f.root.fields[key].line-1]
 		// A line with other keys on it is left alone, and reading back then fails.

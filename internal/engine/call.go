@@ -38,6 +38,8 @@ type Assignment struct {
 	Dir         string
 	// ReadOnly has the sandbox keep even an agent command from writing in Dir, where that is the user's own.
 	ReadOnly bool
+	// Output, if set, is the one file that the role is to write. The agent gets it as BRIDLE_OUTPUT.
+	Output string
 	// Prompt is asked once for each launch, since each has its own ticket and report file.
 	Prompt func(ticket, reportFile string) (string, error)
 	// Commands are the checks and setup, which the policy always allows, and Toolchains those that were detected.
@@ -164,6 +166,9 @@ func (s *Session) request(cell *site.Cell, a Assignment, call *ledger.Call, repo
 		OnEvent: func(event agent.Event) {
 			s.Emit(ledger.Event{Kind: ledger.Activity, Role: a.Role, Message: event.Text})
 		},
+	}
+	if a.Output != "" {
+		request.Env = proc.Setenv(request.Env, "BRIDLE_OUTPUT="+a.Output)
 	}
 	if a.Resume != nil && a.Resume.Agent == call.Agent && a.Resume.Role == a.Role {
 		request.Session, request.Billed = a.Resume.ID, a.Resume.Billed

@@ -55,6 +55,23 @@ func (f Feature) File(s Step) string {
 	return path.Join(f.Dir(), string(s)+".md")
 }
 
+// IsNote reports whether a file is in the feature's folder, and is none of its steps' own.
+func (f Feature) IsNote(file string) bool {
+	isStep := slices.ContainsFunc(Steps(), func(s Step) bool { return f.File(s) == file })
+	return strings.HasPrefix(file, f.Dir()+"/") && !isStep && file != f.IdeaFile()
+}
+
+// SkillPath splits the path of a file in a proposed skill into the skill's name and the path inside it.
+// An agent is asked to use the feature's folder, but may well use a place that it reads skills from.
+func SkillPath(f Feature, file string) (name, inside string, ok bool) {
+	for _, dir := range []string{f.Dir(), ".agents", ".claude", ".github"} {
+		if rest, found := strings.CutPrefix(file, dir+"/skills/"); found {
+			return strings.Cut(rest, "/")
+		}
+	}
+	return "", "", false
+}
+
 // Number returns the number that the name starts with, or 0. A date is not a number.
 func (f Feature) Number() int {
 	digits, _, _ := strings.Cut(string(f), "-")

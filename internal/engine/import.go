@@ -1,0 +1,141 @@
+package engine
+
+import (
+	"cmp"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"bridle/internal/config"
+	"bridle/internal/fault"
+	"bridle/internal/jsonval"
+	"bridle/internal/ledger"
+	"bridle/internal/planning"
+	"bridle/internal/tasklist"
+)
+
+// Imported is what an import did.
+type Imported struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+	*tasklist.Import
+	// Next is the command that runs the feature list.
+	Next string `json:"next"`
+}
+
+// ImportOptions say how to import a list.
+type ImportOptions struct {
+	// File is the list, relative to where the command was started. Without it, the list is found.
+	File string
+	// Replace drops what the feature list holds, progress included.
+	Replace, DryRun bool
+}
+
+// Import turns a list into memory/feature_list.json, and makes that the project's list. It commits nothing.
+func (p *Project) Import(options ImportOptions) (*Imported, error) {
+	const target = tasklist.FeatureListPath
+	var old []byte
+	if _, err := os.Stat(filepath.Join(p.Root, target)); err == nil {
+		if old, err = tasklist.ReadFile(filepath.Join(p.Root, target)); err != nil {
+			return nil, err
+		}
+	}
+	list, err := p.listToImport(options.File, tasklist.ImportedFrom(old))
+	if err != nil {
+		return nil, err
+	}
+	if options.Replace {
+		old = nil
+	}
+	result := &Imported{From: list.Path, To: target}
+	if result.Import, err = tasklist.ToFeatureList(list, old, p.about(list)); err != nil {
+		return nil, err
+	}
+	if result.Notes = append(slices.Clone(list.Notes), result.Notes...); options.DryRun {
+		return result, nil
+	}
+	if err := p.writeInPlace(target, result.Content); err != nil {
+		return nil, err
+	}
+	settings, _, unfit := p.amendSettings(config.Amendment{Tasks: target})
+	if unfit != nil {
+		result.Notes = append(result.Notes, "`tasks:` was not set in "+config.FileName+": "+unfit.Error())
+	} else if settings != nil {
+		err = p.writeInPlace(config.FileName, settings)
+		result.Notes = append(result.Notes, config.FileName+" now has `tasks: "+target+"`")
+	}
+	result.Next = p.commandToRun(target, nil)
+	return result, err
+}
+
+func (p *Project) listToImport(named, lastSource string) (*tasklist.List, error) {
+	name, err := p.findListToImport(named, lastSource)
+	if err != nil {
+		return nil, err
+	}
+	if name == tasklist.FeatureListPath {
+		return nil, fault.Input("%s is what an import writes", name).Try("name the list to read, as in `bridle task import specs/001-loans/tasks.md`")
+	}
+	book, err := p.bookOf(ledger.Scope{List: name})
+	if err != nil {
+		return nil, err
+	}
+	list, err := book.Read()
+	if err != nil {
+		return nil, err
+	}
+	if len(list.Tasks) == 0 {
+		return nil, fault.Input("%s holds no tasks", name).Try("write each as `- [ ] T001 title`, or name another list")
+	}
+	return list, newBoard(book.Scope, list, nil, false).checkDependencies()
+}
+
+// findListToImport prefers the list that is named, then the current feature's, the configured one, and the last that was imported.
+func (p *Project) findListToImport(named, lastSource string) (string, error) {
+	if named = cmp.Or(named, p.flags.Values["tasks"]); filepath.IsAbs(named) {
+		return p.listPath(named), nil
+	} else if named != "" {
+		return p.listPath(filepath.Join(p.Dir, named)), nil
+	}
+	candidates := []string{p.branchFeature().File(planning.Tasks), p.Settings.Tasks, lastSource}
+	for _, name := range candidates {
+		if name != "" && name != tasklist.FeatureListPath && p.holds(name) {
+			return p.listPath(filepath.Join(p.Root, name)), nil
+		}
+	}
+	found, err := tasklist.Discover(p.Root)
+	switch found = slices.DeleteFunc(found, func(name string) bool { return name == tasklist.FeatureListPath }); {
+	case err != nil:
+		return "", err
+	case len(found) == 0:
+		return "", fault.Input("%w to import in %s", ErrNoList, p.Root).Try("name one, or make one with `bridle plan`")
+	case len(found) > 1:
+		return "", fault.Input("there are %d task lists: %s", len(found), strings.Join(found, ", ")).Try("name the one to import")
+	}
+	return found[0], nil
+}
+
+// about returns the top-level keys of a new feature list.
+func (p *Project) about(list *tasklist.List) jsonval.Object {
+	about := jsonval.Object{}.With("name", filepath.Base(p.Root))
+	if list.Context != "" {
+		about = about.With("description", list.Context)
+	}
+	about = about.With("version", "1.0.0")
+	dir := path.Dir(list.Path)
+	if path.Dir(dir) == planning.SpecsDir {
+		about = about.With("branch", path.Base(dir))
+	}
+	if spec := cmp.Or(list.Spec, path.Join(dir, "spec.md")); p.holds(spec) {
+		about = about.With("specification", spec)
+	}
+	return about
+}
+
+// holds reports whether the user's checkout has something at a path.
+func (p *Project) holds(file string) bool {
+	_, err := os.Stat(filepath.Join(p.Root, file))
+	return err == nil
+}
