@@ -26,7 +26,7 @@ import (
 //	needs TOOL...        skip without these programs, or without "sandbox"
 //	scrub FILE           print a file with WORK, TIME and PRIVATE in place of what differs between runs
 //
-// $AGENT runs the script's agent.sh, which can use the functions of testdata/agent-lib.sh. $SOURCE is the source tree.
+// $AGENT runs the script's agent.sh, which can use the functions of testdata/agent-lib.sh. $TESTDATA is that folder. $SOURCE is the source tree.
 func TestScripts(t *testing.T) {
 	dirs, err := os.ReadDir("testdata")
 	if err != nil {
@@ -47,7 +47,7 @@ type testKey struct{}
 func setUp(env *testscript.Env) error {
 	vars, err := machine.User(env.WorkDir)
 	library := filepath.Join(testenv.Root(), "e2e", "testdata", "agent-lib.sh")
-	env.Vars = proc.Setenv(env.Vars, append(vars, "AGENT=. '"+library+"'; . '"+filepath.Join(env.WorkDir, "agent.sh")+"'")...)
+	env.Vars = proc.Setenv(env.Vars, append(vars, "TESTDATA="+filepath.Dir(library), "AGENT=. '"+library+"'; . '"+filepath.Join(env.WorkDir, "agent.sh")+"'")...)
 	env.Setenv("SOURCE", testenv.Root())
 	env.Values[testKey{}] = env.T()
 	return err

@@ -152,7 +152,7 @@ func (w *planner) commit(s *writing, d delivery) (string, error) {
 	if commit.ID == "" {
 		return "", nil
 	}
-	return commit.ID, w.Repo.Advance(w.Branch, tip, commit, false)
+	return commit.ID, w.Repo.Advance(w.Branch, tip, commit)
 }
 
 func commitMessage(feature planning.Feature, s *writing) string {

@@ -99,6 +99,10 @@ func (p *Project) readyToWrite(plan *FeaturePlan) (err error) {
 			return err
 		}
 	}
+	current, _ := p.Repo.CurrentBranch() // it was read a moment ago
+	if operation := p.Repo.Unfinished(current); operation != "" {
+		return fault.Refuse("a %s is under way on %s", operation, current).Try("finish or abort it")
+	}
 	if err := p.Repo.CheckIdentity(); err != nil {
 		return err
 	}
