@@ -96,10 +96,8 @@ func (p *Project) commandToRun(list string, checks []check.Check) string {
 	}
 	words := []string{"bridle run"}
 	flag := func(name, value string) { words = append(words, "--"+name, text.ShellWord(value)) }
-	if found, _ := now.findList(); found != list && p.Dir == p.Root {
-		flag("tasks", list)
-	} else if found != list {
-		flag("tasks", filepath.Join(p.Root, list))
+	if found, _ := now.findList(); found != list {
+		flag("tasks", p.fromDir(list))
 	}
 	for _, c := range checks {
 		if c.Dir != "" {
@@ -113,4 +111,12 @@ func (p *Project) commandToRun(list string, checks []check.Check) string {
 		flag("agent", name)
 	}
 	return strings.Join(words, " ")
+}
+
+// fromDir returns a path of the project as it has to be typed where the command was started.
+func (p *Project) fromDir(file string) string {
+	if p.Dir == p.Root {
+		return file
+	}
+	return filepath.Join(p.Root, file)
 }

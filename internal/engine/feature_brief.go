@@ -69,6 +69,8 @@ func (p *Project) nextAfter(feature planning.Feature, planCommand string) string
 	switch {
 	case feature == "":
 		return planCommand + ` "your idea"`
+	case p.isImported(feature.File(planning.Tasks)):
+		return "bridle task import " + text.ShellWord(p.fromDir(feature.File(planning.Tasks)))
 	case p.isWritten(feature, planning.Tasks):
 		return p.commandToRun(feature.File(planning.Tasks), p.proposedChecks(feature, p.document(feature.File(planning.Plan))))
 	case feature != p.branchFeature():

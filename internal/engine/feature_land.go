@@ -95,6 +95,9 @@ func (w *planner) deliverSettings(s *writing, d delivery) (err error) {
 		amendment = config.Amendment{Checks: w.proposedChecks(w.Feature, s.content), Earlier: w.proposedChecks(w.Feature, s.before)}
 	case planning.Tasks:
 		amendment = config.Amendment{Tasks: s.File, Checks: w.proposedChecks(w.Feature, w.document(w.Feature.File(planning.Plan)))}
+		if w.isImported(s.File) {
+			amendment.Tasks = ""
+		}
 	default:
 		return nil
 	}

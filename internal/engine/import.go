@@ -134,6 +134,11 @@ func (p *Project) about(list *tasklist.List) jsonval.Object {
 	return about
 }
 
+// isImported reports whether a list's progress is kept in the feature list that was made from it.
+func (p *Project) isImported(list string) bool {
+	return tasklist.ImportedFrom(p.document(tasklist.FeatureListPath)) == list
+}
+
 // holds reports whether the user's checkout has something at a path.
 func (p *Project) holds(file string) bool {
 	_, err := os.Stat(filepath.Join(p.Root, file))
