@@ -205,11 +205,14 @@ func (p *Project) findList() (string, error) {
 	if p.Settings.Tasks != "" {
 		return p.namedList(), nil
 	}
+	empty := ""
 	for _, dir := range []string{p.Root, p.Dir} {
 		found, err := tasklist.Discover(dir)
 		switch {
 		case err != nil:
 			return "", err
+		case len(found) == 1 && tasklist.IsEmpty(dir, found[0]):
+			empty = cmp.Or(empty, p.listPath(filepath.Join(dir, found[0])))
 		case len(found) == 1:
 			return p.listPath(filepath.Join(dir, found[0])), nil
 		case len(found) > 1:
@@ -222,6 +225,9 @@ func (p *Project) findList() (string, error) {
 	}
 	if issues, err := new(tasklist.Loader).Load(tasklist.Dir(p.Root), tasklist.IssuesPath); err == nil && len(issues.Tasks) > 0 {
 		return tasklist.IssuesPath, nil
+	}
+	if empty != "" {
+		return empty, nil
 	}
 	return "", fault.Input("%w in %s", ErrNoList, p.Root).
 		Try("write tasks.md with lines such as `- [ ] Add a login page`, or name a list with --tasks")

@@ -146,7 +146,7 @@ func (r *Review) readTasks(content []byte) {
 			r.object("%s: task %s has no check; add a line under it such as: - Check: `make test-login`", where, t.ID)
 		}
 	}
-	if err := task.CheckDependencies(items); err != nil {
+	for _, err := range task.CheckDependencies(items) {
 		r.object("%s:%d: %v", r.File, err.Task.Line, err)
 	}
 }

@@ -93,6 +93,9 @@ func survey(p *engine.Project) (*Start, error) {
 	s.NewRepository = p.Repo == nil
 	found, err := tasklist.Discover(p.Root)
 	s.Lists = append(s.Lists, slices.DeleteFunc(found, func(name string) bool { return tasklist.IsEmpty(p.Root, name) })...)
+	if len(s.Lists) == 0 && len(tasklist.FindPackages(tasklist.Dir(p.Root), tasklist.PackagesPath)) > 0 {
+		s.Lists = append(s.Lists, tasklist.PackagesPath)
+	}
 	s.Tasks = chooseList(p, s.Lists)
 	return s, err
 }
