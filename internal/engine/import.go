@@ -11,6 +11,7 @@ import (
 	"bridle/internal/config"
 	"bridle/internal/fault"
 	"bridle/internal/jsonval"
+	"bridle/internal/land"
 	"bridle/internal/ledger"
 	"bridle/internal/planning"
 	"bridle/internal/tasklist"
@@ -78,11 +79,13 @@ func (p *Project) listToImport(named, lastSource string) (*tasklist.List, error)
 	if name == tasklist.FeatureListPath {
 		return nil, fault.Input("%s is what an import writes", name).Try("name the list to read, as in `bridle task import specs/001-loans/tasks.md`")
 	}
-	book, err := p.bookOf(ledger.Scope{List: name})
+	// The file is read by itself: the project's issues stay in their own.
+	book := &land.Book{Root: p.Root, Scope: ledger.Scope{List: name}}
+	data, err := tasklist.ReadFile(book.File())
 	if err != nil {
 		return nil, err
 	}
-	list, err := book.Read()
+	list, err := tasklist.Parse(name, data)
 	if err != nil {
 		return nil, err
 	}

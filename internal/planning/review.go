@@ -95,7 +95,7 @@ func (r *Review) warn(format string, args ...any) {
 }
 
 func isPlaceholder(body string) bool {
-	words := strings.FieldsFunc(strings.ToLower(body), func(r rune) bool { return !unicode.IsLetter(r) })
+	words := strings.FieldsFunc(strings.ToLower(body), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 	return !slices.ContainsFunc(words, func(word string) bool { return word != "todo" && word != "tbd" })
 }
 
