@@ -18,9 +18,9 @@ var layers = []struct {
 	packages []string
 }{
 	{"front ends", []string{"cli", "hook", "compat", "demo"}},
-	{"engine", []string{"engine", "live"}},
+	{"engine", []string{"engine", "scaffold", "live"}},
 	{"beneath the engine", []string{"prove", "land", "site"}},
-	{"outside world", []string{"tasklist", "taskfile", "agent", "check", "repo", "proc", "ledger", "config", "kit", "link", "crash"}},
+	{"outside world", []string{"tasklist", "taskfile", "agent", "check", "repo", "proc", "ledger", "config", "kit", "planning", "skill", "stack", "link", "crash"}},
 	{"rules", []string{"task", "pipeline", "evidence", "workflow", "report", "policy", "jsonval", "secret", "fault", "text"}},
 }
 
