@@ -58,9 +58,18 @@ func (r *runner) sweep(ctx context.Context) (again bool, err error) {
 // reopen sends a broken task back to an agent once. Broken again, it is unticked and failed.
 func (r *runner) reopen(ctx context.Context, entry *Entry, tip repo.Commit, result evidence.Result) error {
 	record := entry.record
-	culprit, err := r.culprit(ctx, entry, tip)
+	breaker, err := r.culprit(ctx, entry, tip)
 	if err != nil {
 		return err
+	}
+	culprit := "a later change"
+	if breaker.ID != "" {
+		culprit = fmt.Sprintf("commit %.8s (%s)", breaker.ID, text.Line(breaker.Subject, 72))
+	}
+	// What a person did on purpose is not for an agent to undo.
+	if breaker.ID != "" && breaker.Task == "" {
+		r.warn("the check of task %s has failed since your %s; `bridle verify --reopen` unticks it", entry.ID, culprit)
+		return nil
 	}
 	problem := evidence.Problem{
 		Summary: "this task was done, but " + culprit + " broke its check",
@@ -89,19 +98,19 @@ func (r *runner) reopen(ctx context.Context, entry *Entry, tip repo.Commit, resu
 }
 
 // culprit finds, by halving, the commit after which a task's check stopped passing.
-func (r *runner) culprit(ctx context.Context, entry *Entry, tip repo.Commit) (string, error) {
+func (r *runner) culprit(ctx context.Context, entry *Entry, tip repo.Commit) (repo.LogEntry, error) {
 	landing := entry.record.Landing
 	// History may have been rewritten since, and the task's own commit pruned.
 	since, _ := r.Repo.Log(landing.Commit.ID + ".." + tip.ID)
 	if len(since) == 0 {
-		return "a later change", nil
+		return repo.LogEntry{}, nil
 	}
 	slices.Reverse(since)
 	for len(since) > 1 {
 		middle := (len(since) - 1) / 2
 		_, holds, err := r.prover.Holds(ctx, since[middle].Commit, entry.ID, *landing.Check)
 		if err != nil {
-			return "", err
+			return repo.LogEntry{}, err
 		}
 		if holds {
 			since = since[middle+1:]
@@ -109,7 +118,7 @@ func (r *runner) culprit(ctx context.Context, entry *Entry, tip repo.Commit) (st
 			since = since[:middle+1]
 		}
 	}
-	return fmt.Sprintf("commit %.8s (%s)", since[0].ID, text.Line(since[0].Subject, 72)), nil
+	return since[0], nil
 }
 
 // untick takes back the tick of a task that could not be kept done.

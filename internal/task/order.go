@@ -34,7 +34,11 @@ func Schedule(items []Item) Plan {
 	g := newGraph(items)
 	plan := Plan{After: make([]string, len(items))}
 	var open []int
+	// A task in no phase sorts with the phase before it in the file, though no phase holds it.
+	follows, last := make([]int, len(items)), 0
 	for i, item := range items {
+		last = cmp.Or(item.Phase.Number, last)
+		follows[i] = last
 		if item.Ready {
 			open = append(open, i)
 			plan.After[i] = g.holder(i)
@@ -43,7 +47,7 @@ func Schedule(items []Item) Plan {
 	overtaken := slices.ContainsFunc(open, func(i int) bool { return laneOf(items[i], false) == highLane })
 	slices.SortStableFunc(open, func(a, b int) int {
 		return cmp.Or(cmp.Compare(laneOf(items[a], overtaken), laneOf(items[b], overtaken)),
-			cmp.Compare(g.phase[a], g.phase[b]), cmp.Compare(rank(items[a].Priority), rank(items[b].Priority)))
+			cmp.Compare(cmp.Or(g.phase[a], follows[a]), cmp.Or(g.phase[b], follows[b])), cmp.Compare(rank(items[a].Priority), rank(items[b].Priority)))
 	})
 	for len(open) > 0 {
 		at := slices.IndexFunc(open, func(i int) bool { return g.holder(i) == "" })
