@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"bridle/internal/fault"
 	"bridle/internal/task"
 	"bridle/internal/text"
 )
@@ -163,7 +164,19 @@ func (p *Package) WriteStatus(data []byte, changes map[string]Standing, at time.
 		f.set("related_commits", flowList(distinct(commits)))
 	}
 	f.set(standingsKey, table.String())
-	return f.bytes(), nil
+	return p.readsBack(f.bytes(), rows)
+}
+
+// readsBack refuses a status file that would not say which tasks are done.
+func (p *Package) readsBack(data []byte, rows []Standing) ([]byte, error) {
+	again := &Package{Dir: p.Dir}
+	err := again.readStatus(data)
+	for i, row := range rows {
+		if err != nil || again.recorded[p.Tasks[i].Key].Status != row.Status {
+			return nil, fault.Input("%s: the tasks cannot be recorded in it", path.Join(p.Dir, StatusFile)).Try("write it as one `key: value` a line")
+		}
+	}
+	return data, nil
 }
 
 func flowList(words []string) string {

@@ -46,12 +46,16 @@ func (s style) write(titles []string, done []bool) string {
 	return s.head + out.String() + s.tail
 }
 
-func TestMarkingGivesTheFileThatWouldHaveBeenWritten(t *testing.T) {
+func seed(t *testing.T) {
 	for name, value := range map[string]string{"rapid.seed": "1", "rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
 			t.Fatal(err)
 		}
 	}
+}
+
+func TestMarkingGivesTheFileThatWouldHaveBeenWritten(t *testing.T) {
+	seed(t)
 	word := rapid.SampledFrom([]string{"a", "café", "貸出", "📚", `"q"`, `b\c`, "[x]", "`[P]`", "passes: false", "{", "$(x)", "//"})
 	title := rapid.Map(rapid.SliceOfN(word, 0, 3), func(words []string) string { return strings.Join(append([]string{"do"}, words...), " ") })
 	for _, s := range styles {
