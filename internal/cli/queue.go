@@ -17,6 +17,7 @@ import (
 
 // queueOptions checks the flags that pick packages, and asks for one under --select.
 func (a *app) queueOptions(cmd *cobra.Command, project *engine.Project, choose bool, options *engine.Options) error {
+	project.PackagesFirst = choose || options.Limit > 0 || len(options.Packages) > 0
 	switch limited := cmd.Flags().Changed("limit"); {
 	case limited && options.Limit < 1:
 		return fault.Input("--limit: %d is not a number of packages", options.Limit).Try("use a whole number of at least 1")

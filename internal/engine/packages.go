@@ -25,6 +25,10 @@ type PackageStanding struct {
 	Status task.Status `json:"status"`
 }
 
+func (p *Project) hasPackages() bool {
+	return len(tasklist.FindPackages(tasklist.Dir(p.Root), tasklist.PackagesPath)) > 0
+}
+
 // packageOf returns the folder of a task's package, or "".
 func (b *Board) packageOf(entry *Entry) string {
 	if entry.File == "" {

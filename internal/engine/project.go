@@ -26,6 +26,8 @@ type Project struct {
 	Settings  *config.Settings
 	// Repo is nil outside a repository.
 	Repo *repo.Repo
+	// PackagesFirst makes the project's task packages its list, where none is named.
+	PackagesFirst bool
 
 	flags  config.Flags
 	noRepo error
@@ -140,6 +142,12 @@ func (p *Project) FollowLastRun() error {
 		if run.List == "" || cmp.Or(wanted.List, run.List) != run.List || cmp.Or(wanted.Branch, run.Branch) != run.Branch {
 			continue
 		}
+		// Issues stand alone only until the project has a list.
+		if run.List == tasklist.IssuesPath && wanted.List == "" && run.Settings.Tasks == "" {
+			if found, _ := p.findList(); found != run.List {
+				continue
+			}
+		}
 		book, err := p.bookOf(run.Scope)
 		if err != nil {
 			return err
@@ -206,6 +214,9 @@ func (p *Project) findList() (string, error) {
 		return p.namedList(), nil
 	}
 	empty := ""
+	if p.PackagesFirst && p.hasPackages() {
+		return tasklist.PackagesPath, nil
+	}
 	for _, dir := range []string{p.Root, p.Dir} {
 		found, err := tasklist.Discover(dir)
 		switch {
@@ -220,11 +231,13 @@ func (p *Project) findList() (string, error) {
 				Try("choose one with --tasks, or with `tasks:` in bridle.yaml")
 		}
 	}
-	if len(tasklist.FindPackages(tasklist.Dir(p.Root), tasklist.PackagesPath)) > 0 {
+	if p.hasPackages() {
 		return tasklist.PackagesPath, nil
 	}
-	if issues, err := new(tasklist.Loader).Load(tasklist.Dir(p.Root), tasklist.IssuesPath); err == nil && len(issues.Tasks) > 0 {
-		return tasklist.IssuesPath, nil
+	if _, err := os.Stat(filepath.Join(p.Root, tasklist.IssuesPath)); err == nil {
+		if issues, err := new(tasklist.Loader).Load(tasklist.Dir(p.Root), tasklist.IssuesPath); err != nil || len(issues.Tasks) > 0 {
+			return tasklist.IssuesPath, err
+		}
 	}
 	if empty != "" {
 		return empty, nil

@@ -70,6 +70,7 @@ func (p *Project) RunCommand() string {
 	words := []string{"bridle run"}
 	flag := func(name, value string) { words = append(words, "--"+name, text.ShellWord(value)) }
 	_, named := p.flags.Values["tasks"]
+	named = named || p.PackagesFirst
 	if found, _ := p.findList(); (named || found != p.book.List) && p.Dir == p.Root {
 		flag("tasks", p.book.List)
 	} else if named || found != p.book.List {

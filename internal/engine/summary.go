@@ -89,7 +89,9 @@ func (p *Project) newSummary(board *Board, run *ledger.Run) *Summary {
 		if s.Counts[entry.Status]++; entry.Status == task.Done {
 			s.Levels[entry.Level]++
 		}
-		if entry.Held {
+		if entry.Supervised {
+			s.Next = entry.Next
+		} else if entry.Held {
 			s.Held++
 		} else if s.Next == "" && (entry.Status == task.Pending || cause(entry.record) == pipeline.InTheWay) {
 			s.Next = p.RunCommand()
