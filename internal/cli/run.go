@@ -98,6 +98,9 @@ func (a *app) dryRun(project *engine.Project, options engine.Options) error {
 	}
 	a.table("  ", rows)
 	a.printAttention("Would not run", plan.Left)
+	if plan.Stopped != "" {
+		a.printf("\nBut it would launch no agent: %s\n", plan.Stopped)
+	}
 	for _, note := range plan.Notes {
 		a.notef("%s", note)
 	}
@@ -113,6 +116,14 @@ func planFacts(plan *engine.Plan) [][]string {
 		if agent := plan.Agents[role]; agent != "" {
 			rows = append(rows, []string{string(role), agent})
 		}
+	}
+	if plan.Fallback != "" {
+		rows = append(rows, []string{"fallback", plan.Fallback})
+	}
+	if billing := plan.Billing; billing != nil && billing.MaxAICredits != nil {
+		rows = append(rows, []string{"billing", fmt.Sprintf("%s, at most %d a call", billing.Mode, *billing.MaxAICredits)})
+	} else if billing != nil {
+		rows = append(rows, []string{"billing", string(billing.Mode)})
 	}
 	for _, step := range plan.Setup {
 		rows = append(rows, []string{"setup", step.Run})

@@ -126,8 +126,11 @@ func parseDuration(value string) (time.Duration, error) {
 }
 
 func setUntil(s *Settings, value string) error {
+	if value == "none" {
+		return nil
+	}
 	if _, err := time.Parse("15:04", value); err != nil {
-		return errors.New("use a time of day on the 24-hour clock, as in 07:00")
+		return errors.New("use a time of day on the 24-hour clock, as in 07:00, or none")
 	}
 	s.Until = value
 	return nil

@@ -21,6 +21,7 @@ import (
 	"bridle/internal/ledger"
 	"bridle/internal/link"
 	"bridle/internal/pipeline"
+	"bridle/internal/policy"
 	"bridle/internal/proc"
 	"bridle/internal/site"
 	"bridle/internal/task"
@@ -46,6 +47,8 @@ type Assignment struct {
 	Commands, Toolchains []string
 	// Resume, if set, is a session that was cut short.
 	Resume *ledger.Session
+	// Pause, if set, is told the session before a wait, so that a crash in the wait does not lose it.
+	Pause func(*ledger.Session) error
 	// Stop, if set, is asked by the agent's Stop hook. It returns why the agent has to go on, or "".
 	Stop func(ctx context.Context) string
 }
@@ -71,7 +74,7 @@ func (s *Session) Call(ctx context.Context, a Assignment) (Answer, error) {
 			choice = s.Settings.Fallback
 		}
 		runner, err := s.resolveAgent(choice)
-		if err = cmp.Or(err, ctx.Err(), s.checkLimits()); err != nil {
+		if err = cmp.Or(err, ctx.Err(), s.unguarded, s.checkLimits()); err != nil {
 			return Answer{Resume: a.Resume}, err
 		}
 		answer, err := s.launch(ctx, runner, choice, a)
@@ -93,6 +96,11 @@ func (s *Session) Call(ctx context.Context, a Assignment) (Answer, error) {
 			case !worthIt:
 				return answer, comeBack(agentName(runner), answer.Outcome)
 			default:
+				if a.Pause != nil {
+					if err := a.Pause(a.Resume); err != nil {
+						return answer, err
+					}
+				}
 				if err := s.wait(ctx, agentName(runner), answer.Outcome, wait); err != nil {
 					return answer, err
 				}
@@ -107,7 +115,7 @@ func (s *Session) Call(ctx context.Context, a Assignment) (Answer, error) {
 }
 
 func agentName(a agent.Agent) string {
-	if a.Name() == agent.Command("").Name() {
+	if a.Name() == agent.CommandName {
 		return "the agent command"
 	}
 	return a.Name()
@@ -126,6 +134,9 @@ func (s *Session) launch(ctx context.Context, runner agent.Agent, choice config.
 	call := &ledger.Call{
 		Run: s.run.ID, Role: a.Role, Attempt: a.Attempt, Ticket: strings.ToLower(rand.Text()), Agent: runner.Name(),
 		Model: choice.Model, Started: time.Now(), Log: cell.Log, Usage: task.Usage{task.Prompts: 1},
+	}
+	if runner.Name() != agent.CommandName {
+		call.Usage[task.Unmetered] = 1
 	}
 	reportFile := filepath.Join(cell.Scratch, "report.json")
 	request, err := s.request(cell, a, call, reportFile)
@@ -181,7 +192,7 @@ func PromptFile(call *ledger.Call) string { return strings.TrimSuffix(call.Log, 
 
 // runAgent answers the agent's Stop hook for as long as it runs.
 func (s *Session) runAgent(ctx context.Context, runner agent.Agent, request agent.Request, a Assignment, cell *site.Cell) (agent.Outcome, error) {
-	if a.Stop == nil || runner.Name() == agent.Command("").Name() {
+	if a.Stop == nil || !agent.HasStopHook(runner.Name()) {
 		return runner.Run(ctx, request)
 	}
 	var busy atomic.Bool
@@ -229,14 +240,28 @@ func (s *Session) account(call *ledger.Call, a Assignment, outcome agent.Outcome
 		message += ": " + outcome.Detail
 	}
 	s.Emit(ledger.Event{Kind: ledger.AgentFinished, Role: a.Role, Message: message, Detail: outcome.Message, Usage: outcome.Usage, Log: call.Log})
-	if outcome.HooksMissing {
-		s.warn("%s did not load Bridle's hooks, so the command policy was not applied; the sandbox and the proof still hold", call.Agent)
+	if outcome.Ending == agent.Crashed && outcome.Cure != "" {
+		s.warn("%s: %s", outcome.Detail, outcome.Cure)
+	}
+	if call.HooksMissing = outcome.HooksMissing; call.HooksMissing {
+		s.noteUnguarded(call.Agent)
 	}
 	for _, unit := range task.Units() {
 		_, limited := s.Settings.Spend[unit]
 		if _, reported := outcome.Usage[unit]; limited && !reported && outcome.Ending == agent.Finished {
-			s.warn("limits.%s cannot hold: the agent (%s) does not report it; limits.prompts always can", unit, call.Agent)
+			s.warn("%s", cannotHold(unit, call.Agent))
 		}
 	}
 	return s.store.SaveCall(s.run.Scope, a.Key, call)
+}
+
+func (s *Session) noteUnguarded(name string) {
+	cause := name + " did not load Bridle's hooks, so the command policy was not applied"
+	switch {
+	case s.Settings.Policy.Profile == policy.Locked:
+		s.unguarded = fault.Refuse("%s", cause).Try("see `bridle doctor` and the agent's own hook settings, or choose another --profile")
+	case s.Host.Sandbox == proc.NoSandbox:
+		cause += ", and there is no sandbox either"
+	}
+	s.warn("%s", cause)
 }

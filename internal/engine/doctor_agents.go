@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -11,7 +10,6 @@ import (
 	"bridle/internal/check"
 	"bridle/internal/config"
 	"bridle/internal/pipeline"
-	"bridle/internal/task"
 )
 
 // agents looks at every known agent. Only one that a run would launch can be a problem.
@@ -89,9 +87,7 @@ func (d *doctor) agent(found agent.Diagnosis, used bool) {
 
 // unitsOf warns of the limits that an agent could never reach.
 func (d *doctor) unitsOf(name string) {
-	for _, unit := range task.Units() {
-		if _, limited := d.Settings.Spend[unit]; limited && !slices.Contains(agent.Reports(name), unit) {
-			d.note("limits", Warning, fmt.Sprintf("limits.%s cannot hold: the agent (%s) does not report it", unit, name), "set limits.prompts, which always holds")
-		}
+	for _, warning := range d.unheld(name) {
+		d.note("limits", Warning, warning, "set limits.prompts, which always holds")
 	}
 }

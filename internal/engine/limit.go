@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"bridle/internal/agent"
 	"bridle/internal/fault"
 	"bridle/internal/ledger"
 	"bridle/internal/task"
+	"bridle/internal/text"
 )
 
 // errLimit marks a stop at one of the user's own limits.
@@ -36,21 +38,43 @@ func deadline(until string, previous *ledger.Run, now time.Time) time.Time {
 
 // checkLimits is asked before every launch of an agent.
 func (s *Session) checkLimits() error {
-	if at := s.run.Deadline; !at.IsZero() && !time.Now().Before(at) {
-		return fault.New(fault.Failed, "%w: it is past %s", errLimit, s.Settings.Until).Try("run again with a later --until, or with none")
-	}
 	spent, err := s.store.Spend(s.run.Scope)
 	if err != nil {
 		return err
 	}
+	if calls := spent[task.Unmetered]; calls > 0 && slices.ContainsFunc(task.Units()[1:], func(unit task.Unit) bool { return s.Settings.Spend[unit] > 0 }) {
+		s.warn("an earlier run was killed during %s; what that cost is unknown, and the limits do not count it", text.Count(int(calls), "call"))
+	}
+	return s.reached(s.run.Deadline, spent)
+}
+
+// reached returns the limit that a deadline or an amount of spend has reached, if any.
+func (p *Project) reached(deadline time.Time, spent task.Usage) error {
+	if !deadline.IsZero() && !time.Now().Before(deadline) {
+		return fault.New(fault.Failed, "%w: it is past %s", errLimit, p.Settings.Until).Try("run again with a later --until, or with --until none")
+	}
 	for _, unit := range task.Units() {
 		// Sums of prices are not exact in binary.
-		if limit, set := s.Settings.Spend[unit]; set && spent[unit] >= limit-1e-9 {
+		if limit, set := p.Settings.Spend[unit]; set && spent[unit] >= limit-1e-9 {
 			return fault.New(fault.Failed, "%w: %s used, and limits.%s is %g", errLimit, unit.Format(spent[unit]), unit, limit).
 				Try("raise it in bridle.yaml, or count from zero with --reset")
 		}
 	}
 	return nil
+}
+
+// unheld says which of the limits an agent could never reach.
+func (p *Project) unheld(name string) (warnings []string) {
+	for _, unit := range task.Units() {
+		if _, limited := p.Settings.Spend[unit]; limited && !slices.Contains(agent.Reports(name), unit) {
+			warnings = append(warnings, cannotHold(unit, name))
+		}
+	}
+	return warnings
+}
+
+func cannotHold(unit task.Unit, name string) string {
+	return fmt.Sprintf("limits.%s cannot hold: the agent (%s) does not report it; limits.prompts always can", unit, name)
 }
 
 // ForgetSpend makes the limits of the session's scope count from zero.

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"bridle/internal/agent"
 	"bridle/internal/check"
@@ -37,12 +38,18 @@ type Plan struct {
 	Sandbox  string `json:"sandbox"`
 	// Limits holds the limits that are set, by their keys in bridle.yaml.
 	Limits []config.Value `json:"limits"`
+	// Stopped is set if a limit has been reached already, so that no agent would be launched.
+	Stopped string `json:"stopped,omitempty"`
+	// Fallback is the agent that takes over when a quota runs out, and Billing Copilot's policy.
+	Fallback string         `json:"fallback,omitempty"`
+	Billing  *agent.Billing `json:"billing_policy,omitempty"`
 	// Prompts is the least number of prompts that the run would pay for.
 	Prompts  int      `json:"least_prompts"`
 	Notes    []string `json:"notes,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 
 	selection map[string]bool
+	reset     bool
 }
 
 // A PlannedTask is one task of a plan.
@@ -66,7 +73,7 @@ func (p *Project) Plan(options Options) (*Plan, error) {
 		return nil, fault.Input("%s holds no tasks", board.List).Try("add some, or name another list with --tasks")
 	}
 	board.lookAhead(options.Reset, p.Settings.Attempts)
-	plan := &Plan{Scope: board.Scope, Total: len(board.Entries), Tasks: []PlannedTask{}, Notes: slices.Clone(board.list.Notes)}
+	plan := &Plan{Scope: board.Scope, Total: len(board.Entries), Tasks: []PlannedTask{}, reset: options.Reset, Notes: slices.Clone(board.list.Notes)}
 	if err := board.checkDependencies(); err != nil {
 		return nil, err
 	}
@@ -202,11 +209,19 @@ func (p *Project) planAgents(plan *Plan) error {
 		if note := pickedNote(found.Name(), p.Env); !choice.Chosen() && !slices.Contains(plan.Notes, note) {
 			plan.Notes = append(plan.Notes, note)
 		}
+		for _, warning := range p.unheld(found.Name()) {
+			if !slices.Contains(plan.Warnings, warning) {
+				plan.Warnings = append(plan.Warnings, warning)
+			}
+		}
+		if found.Name() == "copilot" {
+			plan.Billing, _ = agent.CopilotBilling(p.Env) // resolving the agent has checked it
+		}
 		if _, err := p.instructions(role); err != nil {
 			return err
 		}
 	}
-	if p.Settings.Fallback.Chosen() {
+	if plan.Fallback = p.Settings.Fallback.Name + p.Settings.Fallback.Command; plan.Fallback != "" {
 		_, err := p.resolveAgent(p.Settings.Fallback)
 		return err
 	}
@@ -297,7 +312,18 @@ func (p *Project) planLimits(plan *Plan) error {
 	if limit, set := p.Settings.Spend[task.Prompts]; set && float64(plan.Prompts) > limit {
 		plan.Notes = append(plan.Notes, fmt.Sprintf("the list needs at least %d prompts, and limits.prompts is %g", plan.Prompts, limit))
 	}
-	return nil
+	spent, err := p.ledger.Spend(plan.Scope)
+	if err != nil {
+		return err
+	}
+	if plan.reset {
+		spent = nil
+	}
+	previous, err := p.ledger.LastRunUntil(plan.Scope, p.Settings.Until)
+	if reached := p.reached(deadline(p.Settings.Until, previous, time.Now()), spent); reached != nil && len(plan.Tasks) > 0 {
+		plan.Stopped = reached.Error()
+	}
+	return err
 }
 
 // instructions returns the user's own prompt for a role, or "".

@@ -125,7 +125,7 @@ func (j *job) recover() error {
 	if err := j.rescueWork(); err != nil {
 		return err
 	}
-	record.Active, record.Workspace = false, ""
+	record.Active, record.Workspace, record.Answered = false, "", nil
 	if record.Intent == nil {
 		return j.save(record)
 	}
@@ -157,7 +157,11 @@ func (j *job) rescueWork() error {
 	if j.work = j.Host.Site(j.Repo, filepath.Dir(record.Workspace)); j.work.Dir != record.Workspace || !j.work.Holds(record.State.Work) {
 		return nil
 	}
-	wrote, err := j.collect()
+	answered := record.Answered
+	wrote, err := j.collect(*cmp.Or(answered, &pipeline.Wrote{}))
+	if err == nil && answered != nil {
+		return j.observe(wrote)
+	}
 	if err == nil && wrote.Work != record.State.Work {
 		j.notice("saved the work of an agent that was cut off")
 		record.State.Work = wrote.Work

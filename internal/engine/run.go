@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"bridle/internal/agent"
 	"bridle/internal/config"
 	"bridle/internal/fault"
 	"bridle/internal/land"
@@ -117,7 +118,7 @@ func (r *runner) runAll(ctx context.Context) error {
 		return err
 	}
 	if r.Preflight {
-		return r.preflight(ctx)
+		return r.preflight(ctx, plan)
 	}
 	if err := r.resume(ctx); err != nil {
 		return err
@@ -254,7 +255,19 @@ func (r *runner) ensureBranch() error {
 	return r.Repo.Advance(r.book.Branch, tip, head)
 }
 
-func (r *runner) preflight(ctx context.Context) error {
+func (r *runner) preflight(ctx context.Context, plan *Plan) error {
+	if plan.Stopped != "" {
+		return r.checkLimits()
+	}
+	for role := range plan.Agents {
+		choice := r.Settings.AgentFor(role)
+		if found, err := r.resolveAgent(choice); err == nil && slices.Contains(agent.Names(), found.Name()) && !r.warned[found.Name()] {
+			r.warned[found.Name()] = true
+			if diagnosis := agent.Diagnose(ctx, found.Name(), r.Env); diagnosis.Problem != "" {
+				r.warn("%s: %s; %s", found.Name(), diagnosis.Problem, diagnosis.Cure)
+			}
+		}
+	}
 	board, err := r.board()
 	if err != nil {
 		return err

@@ -37,6 +37,8 @@ type Session struct {
 	// exhausted holds the agents whose quota has run out, and warned what has been said once.
 	exhausted map[string]bool
 	warned    map[string]bool
+	// unguarded forbids further launches, once an agent has shown that it ignores a policy that the user insists on.
+	unguarded error
 
 	mu sync.Mutex
 	// subject is copied into events: the task in hand, if any.
@@ -89,7 +91,7 @@ func (s *Session) start(ctx context.Context, scope ledger.Scope) error {
 	if err := proc.Reap(ctx, s.lock.Records); err != nil {
 		return err
 	}
-	previous, err := s.store.LastRun(scope)
+	previous, err := s.store.LastRunUntil(scope, s.Settings.Until)
 	if err != nil {
 		return err
 	}

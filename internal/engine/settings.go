@@ -4,6 +4,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"bridle/internal/agent"
 	"bridle/internal/check"
@@ -86,7 +87,8 @@ func (p *Project) RunCommand() string {
 	for _, option := range config.Options() {
 		value, given := last.Flags.Values[option.Flag]
 		switch {
-		case !given || slices.Contains([]string{"tasks", "branch", "until"}, option.Flag):
+		case !given || slices.Contains([]string{"tasks", "branch"}, option.Flag):
+		case option.Flag == "until" && time.Now().After(last.Deadline):
 		case option.Switch:
 			words = append(words, "--"+option.Flag+"="+value)
 		default:

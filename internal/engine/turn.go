@@ -70,6 +70,10 @@ func (j *job) write(ctx context.Context, role pipeline.Role) (pipeline.Observati
 	if assignment.Resume = record.Session; role == pipeline.Implementer && j.Settings.StopBlocks > 0 {
 		assignment.Stop = j.stopHook(from)
 	}
+	assignment.Pause = func(session *ledger.Session) error {
+		record.Session = session
+		return j.save(record)
+	}
 	record.Workspace = j.work.Dir
 	if err := j.save(record); err != nil {
 		return nil, err
@@ -77,8 +81,13 @@ func (j *job) write(ctx context.Context, role pipeline.Role) (pipeline.Observati
 	crash.Point("loaded")
 	answer, stopped := j.Call(ctx, assignment)
 	crash.Point("called")
-	record.Session = answer.Resume
-	wrote, err := j.collect()
+	answered := j.interpret(answer)
+	if record.Session = answer.Resume; stopped == nil {
+		// From here on, a crash does not pay for this turn again.
+		record.Answered = &answered
+		stopped = j.save(record)
+	}
+	wrote, err := j.collect(answered)
 	if err != nil {
 		return nil, errors.Join(stopped, err)
 	}
@@ -87,11 +96,11 @@ func (j *job) write(ctx context.Context, role pipeline.Role) (pipeline.Observati
 		record.State.Work = wrote.Work
 		return nil, stopped
 	}
-	return j.interpret(wrote, answer), nil
+	return wrote, nil
 }
 
-func (j *job) interpret(wrote pipeline.Wrote, answer Answer) pipeline.Wrote {
-	wrote.Report = cmp.Or(wrote.Report, answer.Report)
+func (j *job) interpret(answer Answer) pipeline.Wrote {
+	wrote := pipeline.Wrote{Report: answer.Report}
 	if wrote.Said = text.Clip(text.Plain(pipeline.Prose(answer.Message)), 2000); answer.Report != nil {
 		wrote.Said = cmp.Or(answer.Report.Summary, wrote.Said)
 	}
@@ -105,7 +114,7 @@ func (j *job) interpret(wrote pipeline.Wrote, answer Answer) pipeline.Wrote {
 }
 
 // collect reads the workspace into a tree, keeps that under a ref, and takes out what is not the agent's to change.
-func (j *job) collect() (pipeline.Wrote, error) {
+func (j *job) collect(wrote pipeline.Wrote) (pipeline.Wrote, error) {
 	record, from := j.record, j.record.State.Work
 	snapshot, err := j.work.Snapshot(from, refPrefix(j.book.Scope, record)+"submodule")
 	if err != nil {
@@ -122,14 +131,14 @@ func (j *job) collect() (pipeline.Wrote, error) {
 	if err != nil {
 		return pipeline.Wrote{}, err
 	}
-	record.Workspace = ""
+	record.Workspace, record.Answered, wrote.Work = "", nil, work
 	if dropped = slices.DeleteFunc(dropped, func(file string) bool { return file == land.NotesFile }); len(dropped) > 0 {
 		j.notice("dropped the agent's edits to %s: only Bridle ticks tasks", text.List(dropped, 3))
 	}
 	if len(frozen) > 0 {
 		j.notice("dropped the agent's edits to %s: those tests are frozen", text.List(frozen, 5))
 	}
-	return j.objections(pipeline.Wrote{Work: work}, snapshot), nil
+	return j.objections(wrote, snapshot), nil
 }
 
 func (j *job) tidy(snapshot string) (work string, dropped, frozen []string, err error) {
@@ -213,6 +222,7 @@ func (j *job) judge(ctx context.Context, role pipeline.Role) (pipeline.Observati
 		judged.Why = "changed " + text.List(modified, 3) + ", which voids its verdict"
 	case answer.Ending != agent.Finished:
 		judged.Why = "did not finish (" + cmp.Or(answer.Detail, string(answer.Ending)) + ")"
+		judged.Futile = answer.Ending == agent.ContextFull || answer.Cure != ""
 	case answer.Report == nil:
 		judged.Why = "gave no verdict with this call's ticket"
 	default:

@@ -102,6 +102,8 @@ type Call struct {
 	Usage   task.Usage    `json:"usage,omitempty"`
 	// Billing is set for a call of Copilot.
 	Billing *agent.Billing `json:"billing_policy,omitempty"`
+	// HooksMissing is set if the command policy was not applied.
+	HooksMissing bool `json:"hooks_missing,omitempty"`
 }
 
 // NewReceipt describes a record whose next step is to land.
@@ -130,7 +132,7 @@ func NewReceipt(list string, record *ledger.Record, calls []*ledger.Call) Receip
 		}
 	}
 	for _, call := range calls {
-		p.Calls = append(p.Calls, Call{call.Role, call.Attempt, call.Agent, call.Model, call.Usage, call.Billing})
+		p.Calls = append(p.Calls, Call{call.Role, call.Attempt, call.Agent, call.Model, call.Usage, call.Billing, call.HooksMissing})
 	}
 	subject := Subject{Name: "tree"}
 	subject.Digest.GitTree = proof.Tree

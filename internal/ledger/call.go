@@ -25,6 +25,8 @@ type Call struct {
 	Ending  agent.Ending   `json:"ending,omitempty"`
 	Usage   task.Usage     `json:"usage,omitempty"`
 	Billing *agent.Billing `json:"billing_policy,omitempty"`
+	// HooksMissing is set if the agent worked without the hooks that hold the command policy.
+	HooksMissing bool `json:"hooks_missing,omitempty"`
 	// Log is the directory with the prompt and the transcript.
 	Log string `json:"log"`
 }
@@ -65,6 +67,9 @@ func (l *Ledger) Spend(scope Scope) (task.Usage, error) {
 	usage, err := first[task.Usage](l, "SELECT json_group_object(unit, amount) FROM spend WHERE branch = ? AND list = ?", scope.Branch, scope.List)
 	if err != nil {
 		return nil, err
+	}
+	if (*usage)[task.Unmetered] == 0 {
+		delete(*usage, task.Unmetered)
 	}
 	return *usage, nil
 }

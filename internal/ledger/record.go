@@ -26,6 +26,8 @@ type Record struct {
 	Active bool `json:"active,omitempty"`
 	// Workspace is set while a writer is at work there, so that its files can be saved after a crash.
 	Workspace string `json:"workspace,omitempty"`
+	// Answered is how that writer ended, from then until its files have been read.
+	Answered *pipeline.Wrote `json:"answered,omitempty"`
 	// Session is an agent's session that was cut short, and can be carried on.
 	Session *Session `json:"session,omitempty"`
 	Skipped bool     `json:"skipped,omitempty"`

@@ -43,6 +43,15 @@ func (l *Ledger) LastRun(scope Scope) (*Run, error) {
 		WHERE ?1 IN ('', branch) AND ?2 IN ('', list) ORDER BY id DESC LIMIT 1`, scope.Branch, scope.List)
 }
 
+// LastRunUntil returns the newest run in a scope that was given this --until time, or nil.
+func (l *Ledger) LastRunUntil(scope Scope, until string) (*Run, error) {
+	if until == "" {
+		return nil, nil
+	}
+	return first[Run](l, `SELECT run FROM runs WHERE branch = ? AND list = ? AND run ->> '$.settings.until' = ? ORDER BY id DESC LIMIT 1`,
+		scope.Branch, scope.List, until)
+}
+
 // LastRuns returns the newest run of every scope, newest first.
 func (l *Ledger) LastRuns() ([]*Run, error) {
 	return query[Run](l, `SELECT json_set(run, '$.id', id) FROM runs

@@ -23,16 +23,16 @@ type Observation interface{ observation() }
 
 // Wrote is a writing role's turn, ended.
 type Wrote struct {
-	Work string
+	Work string `json:"-"`
 	// Report is nil if the agent gave none.
-	Report *Report
-	Said   string
+	Report *Report `json:"report,omitempty"`
+	Said   string  `json:"said,omitempty"`
 	// Ended says how the agent ended, if it did not finish.
-	Ended string
+	Ended string `json:"ended,omitempty"`
 	// Person is set if the task's own words call for a person.
-	Person string
+	Person string `json:"person,omitempty"`
 	// Problems were found while taking the snapshot.
-	Problems []evidence.Problem
+	Problems []evidence.Problem `json:"-"`
 }
 
 // SawRed is the result of running the test-writer's tests on the base's code.
@@ -52,6 +52,8 @@ type Judged struct {
 	// Report is nil if the judge crashed, changed files or gave no verdict; Why then says which.
 	Report *Report
 	Why    string
+	// Futile is set where asking again would end the same way.
+	Futile bool
 }
 
 // Moved says that the tree that would land is no longer the one that was proven.
@@ -212,7 +214,7 @@ func (s State) noChange() evidence.Problem {
 
 func (s State) judged(o Judged, attempts int) State {
 	if o.Report == nil {
-		return s.unanswered(o.Why, attempts)
+		return s.unanswered(o, attempts)
 	}
 	s.Silences = 0
 	refused := s.unapproved(o.Report)
@@ -245,18 +247,18 @@ func (s State) refusal(files []string) []evidence.Problem {
 	}}
 }
 
-func (s State) unanswered(why string, attempts int) State {
+func (s State) unanswered(o Judged, attempts int) State {
 	if !s.Proof.Changed {
 		return s.reject(Implementer, attempts, s.noChange())
 	}
-	if s.Silences++; s.Silences < maxSilences {
+	if s.Silences++; s.Silences < maxSilences && !o.Futile {
 		return s
 	}
 	s.Silences = 0
 	if len(s.Proof.Guarded) > 0 {
-		return s.halt(NeedsApproval, "edits to "+text.List(s.Proof.Guarded, 5)+" need approval, and the reviewer "+why)
+		return s.halt(NeedsApproval, "edits to "+text.List(s.Proof.Guarded, 5)+" need approval, and the reviewer "+o.Why)
 	}
-	return s.halt(Stuck, "the reviewer "+why)
+	return s.halt(Stuck, "the reviewer "+o.Why)
 }
 
 func (s State) moved(conflicts []string) State {

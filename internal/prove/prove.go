@@ -228,6 +228,7 @@ func (q *inquiry) failure(r *reading) evidence.Problem {
 	}
 	if denied := q.host.Denied(r.result.Excerpt); denied != "" {
 		problem.Summary += fmt.Sprintf(" (the sandbox denied a write to %s; if that is wanted, add it to sandbox.write)", denied)
+		problem.Remedy += " Write only inside the checkout or $TMPDIR. Only the user can open another path, so if the task needs that, report that you are blocked."
 	}
 	return problem
 }

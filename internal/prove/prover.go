@@ -143,7 +143,7 @@ func (p *Prover) loadBase(ctx context.Context, base repo.Commit) error {
 
 func deniedFault(what, path string) error {
 	return fault.Refuse("%s could not write to %s, which is outside the sandbox", what, path).
-		Try("add that path or its directory to sandbox.write in bridle.yaml")
+		Try("add its directory to sandbox.write in bridle.yaml")
 }
 
 func lastLine(output string) string {

@@ -77,9 +77,24 @@ func (h *Host) Open(link string) (err error) {
 		h.writable = proc.ToolCaches(h.Env)
 	}
 	for _, path := range h.Settings.Sandbox.Write {
-		h.writable = append(h.writable, h.absolute(path))
+		path = h.absolute(path)
+		// A sandbox can open only what exists.
+		if _, err := os.Lstat(path); err != nil && h.Sandbox != proc.NoSandbox {
+			if err := create(path); err != nil {
+				return fault.Refuse("sandbox.write: %w", err).Try("create it, or take it out of bridle.yaml")
+			}
+		}
+		h.writable = append(h.writable, path)
 	}
 	return nil
+}
+
+// create makes an empty file if the name has an extension, and otherwise a directory.
+func create(path string) error {
+	if filepath.Ext(strings.TrimPrefix(filepath.Base(path), ".")) == "" || strings.HasSuffix(path, "/") {
+		return os.MkdirAll(path, 0o755)
+	}
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, nil, 0o644))
 }
 
 const tempPrefix = "bridle-"

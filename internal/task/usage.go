@@ -19,6 +19,9 @@ const (
 	PremiumRequests Unit = "premium_requests"
 )
 
+// Unmetered counts the calls whose spend is not known, since Bridle has not seen them end. It has no limit.
+const Unmetered Unit = "unmetered_calls"
+
 // Units returns every unit, in the order in which they are shown.
 func Units() []Unit { return []Unit{Prompts, Tokens, CostUSD, AICredits, PremiumRequests} }
 
@@ -59,6 +62,9 @@ func (u Usage) String() string {
 		if amount, known := u[unit]; known {
 			parts = append(parts, unit.Format(amount))
 		}
+	}
+	if calls := u[Unmetered]; calls > 0 {
+		parts = append(parts, "and whatever "+Unmetered.Format(calls)+" cost")
 	}
 	return strings.Join(parts, ", ")
 }
