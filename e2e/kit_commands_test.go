@@ -35,7 +35,9 @@ func TestEveryCommandAndFlagThatTheKitNamesExists(t *testing.T) {
 		t.Fatalf("found only %d commands in the kit: %v", len(named), err)
 	}
 	for command, flags := range named {
-		help, _ := exec.Command("bridle", append(strings.Fields(command), "--help")...).Output()
+		cmd := exec.Command("bridle", append(strings.Fields(command), "--help")...)
+		cmd.Env = []string{"GORACE=atexit_sleep_ms=0"}
+		help, _ := cmd.Output() // a command that fails prints no usage
 		for name, file := range flags {
 			if usage := "Usage:\n  bridle" + command + " "; !strings.Contains(string(help), usage) || !strings.Contains(string(help), name+" ") {
 				t.Errorf("%s names `bridle%s%s`, which does not exist", file, command, name)
