@@ -173,7 +173,7 @@ func (r *Repo) run(c command) (stdout, stderr string, err error) {
 func (r *Repo) spec(c command) proc.Spec {
 	argv := []string{"git", "--literal-pathspecs", "-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false"}
 	if r.CommonDir != "" {
-		argv = append(argv, "-c", "core.hooksPath="+filepath.Join(r.StateDir(), "no-hooks"))
+		argv = append(argv, "-c", "core.hooksPath="+r.noHooks())
 	}
 	spec := proc.Spec{Argv: append(argv, c.args...), Dir: r.Root, Env: proc.Setenv(r.env, c.env...), Stdin: c.stdin}
 	if c.dir != "" {
