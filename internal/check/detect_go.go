@@ -19,11 +19,15 @@ func detectGo(p project) ([]Setup, []Check) {
 	return setup, checks
 }
 
-func goTestFile(p project, _ string) (Check, bool) {
+// goTestFile selects the file's tests by name as the check runs, since go test takes only whole
+// packages, whose other tests may be failing, and the file may be yet to be written.
+func goTestFile(p project, file string) (Check, bool) {
 	module, _ := p.nearest("go.mod")
 	pkg := "."
 	if p.dir != module.dir {
 		pkg = "./" + module.relative(p.dir)
 	}
-	return module.check("", "go test "+text.ShellWord(pkg)), true
+	word := pathWord(module.relative(file))
+	names := `grep -Eo '^func (Test|Example|Fuzz)[^( ]*' ` + word + ` | cut -c6- | paste -sd'|' -`
+	return module.check("", "test -f "+word+" && go test "+text.ShellWord(pkg)+` -run "^($(`+names+`))\$"`), true
 }

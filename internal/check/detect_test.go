@@ -137,8 +137,9 @@ func TestForTestFileRunsThatFile(t *testing.T) {
 func TestForTestFileThatIsNotThere(t *testing.T) {
 	root := os.DirFS(files{"web/package.json": `{"devDependencies": {"vitest": "1"}}`}.write(t, t.TempDir()))
 	for file, want := range map[string]string{
-		"./web/src/a.test.ts": "npx --no-install vitest run src/a.test.ts", "a/b_test.go": "go test ./a",
-		"../a_test.go": "", "/a_test.go": "", "notes.md": "", "": "",
+		"./web/src/a.test.ts": "npx --no-install vitest run src/a.test.ts",
+		"a/b_test.go":         `test -f a/b_test.go && go test ./a -run "^($(grep -Eo '^func (Test|Example|Fuzz)[^( ]*' a/b_test.go | cut -c6- | paste -sd'|' -))\$"`,
+		"../a_test.go":        "", "/a_test.go": "", "notes.md": "", "": "",
 	} {
 		if got, ok := ForTestFile(root, nil, file); got.Run != want || ok != (want != "") {
 			t.Errorf("%q: got %q, %t", file, got.Run, ok)

@@ -3,6 +3,7 @@ package evidence
 import (
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // A Standing is what a check's result means for the change that it ran on.
@@ -11,7 +12,7 @@ type Standing string
 const (
 	// Green is a check that passed.
 	Green Standing = "passed"
-	// Forgiven is a check whose whole failure is explained by tests that failed on the base too.
+	// Forgiven is a check whose whole failure is explained by tests and suites that failed on the base too.
 	Forgiven Standing = "known_failures"
 	// StillRed is a check that failed on the base and fails now, with no test results to compare.
 	// It is evidence of nothing.
@@ -26,10 +27,14 @@ type Leniency struct {
 	Strict bool
 	// TrustExit lets exit code 0 stand beside failed tests, for commands that expect them.
 	TrustExit bool
-	// Promised holds suites that an earlier task landed unbuildable on purpose. Their tests count as known failures.
-	Promised []string
+	// Inherited reports whether a test, in a suite that the base could not load, counts as a known failure. It may be nil.
+	Inherited func(Test) bool
 	// HasTests reports whether the tree holds tests for a suite. It may be nil.
 	HasTests func(suite string) bool
+}
+
+func (l Leniency) inherits(base Result, t Test) bool {
+	return slices.Contains(base.Broken, t.Suite) && l.Inherited != nil && l.Inherited(t)
 }
 
 // A Comparison is a result read against the same check's result on the base.
@@ -63,8 +68,7 @@ func Compare(base, now Result, lenient Leniency) Comparison {
 		if test.Outcome != Failed || lenient.TrustExit && now.ExitCode == 0 {
 			continue
 		}
-		known := existed && old.Outcome == Failed ||
-			!existed && (before.replacesFailure(test) || slices.Contains(lenient.Promised, test.Suite) && slices.Contains(base.Broken, test.Suite))
+		known := existed && old.Outcome == Failed || !existed && (before.replacesFailure(test) || lenient.inherits(base, test))
 		if known && !lenient.Strict {
 			c.Known = append(c.Known, test)
 			continue
@@ -81,11 +85,16 @@ func Compare(base, now Result, lenient Leniency) Comparison {
 		c.Broken = without(c.Broken, base.Broken)
 	}
 	c.Vanished = append(before.vanished(), emptiedSuites(base, now, lenient.HasTests)...)
+	for _, test := range now.Unfinished {
+		if !slices.Contains(base.Unfinished, test) && !slices.ContainsFunc(c.Vanished, func(t Test) bool { return t.id() == test.id() }) {
+			c.Vanished = append(c.Vanished, test)
+		}
+	}
 	c.Silent = len(c.Vanished) > 0 && len(now.Tests) == 0 && len(now.Broken) == 0
-	c.Modified = without(now.Modified, base.Modified)
+	c.Modified = slices.DeleteFunc(without(now.Modified, base.Modified), base.Littered)
 	c.Standing = c.standing(base, now, lenient.Strict)
 	c.MayBeFlaky = c.Standing == Red && !now.TimedOut && len(c.Modified) == 0 && regressed == len(c.Failing) &&
-		(regressed > 0 || !base.Failed() && len(c.Broken) == 0)
+		(regressed > 0 || base.ExitCode == 0 && !base.Failed() && len(c.Broken) == 0)
 	return c
 }
 
@@ -99,9 +108,9 @@ func (c Comparison) standing(base, now Result, strict bool) Standing {
 		return Red
 	case now.failedNamelessly() && !base.failedNamelessly() && len(base.Broken) == 0:
 		return Red
-	case now.failedNamelessly() || !strict && len(now.Broken) > 0:
+	case now.failedNamelessly() || !strict && len(now.Broken) > 0 && now.Count(Passed) == 0:
 		return StillRed
-	case len(c.Known) > 0:
+	case len(c.Known) > 0 || !strict && len(now.Broken) > 0:
 		return Forgiven
 	}
 	return Green
@@ -117,6 +126,13 @@ func (r Result) FailedByName() bool {
 
 func (r Result) failedNamelessly() bool {
 	return r.TimedOut || r.ExitCode != 0 && (r.Unexplained || !r.NoTests && !r.FailedByName())
+}
+
+// Littered reports whether the check left an untracked file at a path, or a directory above it.
+func (r Result) Littered(file string) bool {
+	return slices.ContainsFunc(r.Litter, func(litter string) bool {
+		return file == litter || strings.HasSuffix(litter, "/") && strings.HasPrefix(file, litter)
+	})
 }
 
 // Count returns the number of tests with an outcome.

@@ -1,7 +1,6 @@
 package evidence
 
 import (
-	"encoding/json"
 	"path"
 	"slices"
 	"strings"
@@ -18,10 +17,45 @@ type Definition struct {
 	Scripts map[string][]string
 	// Named holds every path that the command line itself mentions.
 	Named []string
+	// Searched holds the paths whose text the check looks through, and Probed those that it looks for.
+	// They are what the check is about, even where they are tests.
+	Searched, Probed []string
+	// Missing holds what the command calls for and the tree does not define.
+	Missing []Target
+}
+
+// A Target is a script, or a named part of a file: a package script or a Make goal.
+type Target struct{ File, Name string }
+
+// Tolerates reports whether a command may exit 0 by design although a step of it failed.
+func Tolerates(command string) bool {
+	file, err := syntax.NewParser().Parse(strings.NewReader(command), "")
+	if err != nil {
+		return false
+	}
+	tolerates := false
+	syntax.Walk(file, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.File:
+			tolerates = len(node.Stmts) > 1
+		case *syntax.Stmt:
+			tolerates = tolerates || node.Negated
+		case *syntax.BinaryCmd:
+			tolerates = tolerates || node.Op != syntax.AndStmt
+		case *syntax.IfClause:
+			tolerates = true
+		case *syntax.CallExpr:
+			// What a substitution runs counts only where its output is the thing tested.
+			tests := len(node.Args) > 0 && (node.Args[0].Lit() == "test" || node.Args[0].Lit() == "[")
+			return tests
+		}
+		return true
+	})
+	return tolerates
 }
 
 // Define follows a command, run in dir with env, through scripts, package.json and Makefiles.
-// Read returns a file of the tree, or nil.
+// Read returns a file of the tree or, given an absolute path, of the machine; or else nil.
 //
 // A program whose exit status is the check's own defines the check. One that a check only feeds
 // or reads is the product under test, unless its name says that it is a check too.
@@ -35,13 +69,16 @@ type follower struct {
 	Definition
 	read func(string) []byte
 	env  *expand.Config
+	// recipes counts the Makefiles that are being followed.
+	recipes int
 }
 
 var (
-	checkLikeName = pattern(`(?i)(^|[/_.-])(run)?(tests?|specs?|checks?|verify|validate|lint|ci|gate|accept\w*|assert\w*|smoke|e2e)([/_.-]|$)`)
+	checkLikeName = pattern(`(?i)(^|[/_.-])(run)?(tests?|specs?|checks?|verify|validate|lint|ci|gate|accept\w*|assert\w*|smoke|e2e|grade\w*)([/_.-]|$)`)
 	interpreter   = pattern(`^(\.|source|(ba|da|z|k)?sh|python[\d.]*|node|tsx|ts-node|deno|ruby|perl|php|pwsh)$`)
 	wrapper       = pattern(`^(env|exec|time|timeout|nice|command|npx|cross-env|xvfb-run|uv|poetry|run|\w+=.*|-.*|\d+[smh]?)$`)
 	syntaxCheck   = pattern(`^(\w*sh -n|node (-c|--check)|(perl|ruby) -w?c|php -l) `)
+	handsOver     = pattern(`^(exec )?(\w+ )?[\w./-]+( "?\$[@*]"?)?$`)
 	shellScript   = pattern(`^#!.*\b(ba|da|z|k)?sh\b`)
 )
 
@@ -108,10 +145,7 @@ func (f *follower) call(words []string, dir string, direct bool) string {
 	}
 	operands := slices.DeleteFunc(slices.Clone(words[1:]), func(w string) bool { return strings.HasPrefix(w, "-") })
 	if direct {
-		for _, word := range words {
-			file, _, _ := strings.Cut(word, "::")
-			f.Named = append(f.Named, path.Join(dir, file))
-		}
+		f.name(words, dir)
 	}
 	switch program := path.Base(words[0]); {
 	case program == "cd" && len(operands) == 1 && !path.IsAbs(operands[0]):
@@ -119,9 +153,13 @@ func (f *follower) call(words []string, dir string, direct bool) string {
 	case program == "npm" || program == "pnpm" || program == "yarn" || program == "bun":
 		f.packageScripts(operands, path.Join(dir, flagValue(words, "--prefix", "-C", "--dir", "--cwd")), direct)
 	case program == "make" || program == "gmake":
-		f.makefiles(path.Join(dir, flagValue(words, "-C")), "GNUmakefile", "makefile", "Makefile", flagValue(words, "-f"))
+		f.make(words, operands, dir, direct)
+	case strings.HasSuffix(program, "grep") && len(operands) > 1 && flagValue(words, "-f", "--file") == "":
+		f.Searched = append(f.Searched, within(dir, operands[1:])...)
+	case program == "test" || program == "[" || program == "ls":
+		f.Probed = append(f.Probed, within(dir, operands)...)
 	case program == "just" || program == "task" || program == "rake":
-		f.makefiles(dir, "justfile", "Justfile", "Taskfile.yml", "Taskfile.yaml", "Rakefile")
+		f.makefiles(dir, nil, "justfile", "Justfile", "Taskfile.yml", "Taskfile.yaml", "Rakefile")
 	case program == "go" && len(operands) > 1 && operands[0] == "run":
 		f.script(operands[1], dir, false)
 	case syntaxCheck().MatchString(program + " " + strings.Join(words[1:], " ")):
@@ -150,13 +188,51 @@ func flagValue(words []string, flags ...string) string {
 	return ""
 }
 
+func within(dir string, names []string) []string {
+	var files []string
+	for _, name := range names {
+		files = append(files, path.Join(dir, name))
+	}
+	return files
+}
+
+// name notes the paths of a command, among them the files that unittest's dotted names stand for.
+func (f *follower) name(words []string, dir string) {
+	for _, word := range words {
+		file, _, _ := strings.Cut(word, "::")
+		f.Named = append(f.Named, path.Join(dir, file))
+		if slices.Contains(words, "unittest") {
+			for module := strings.ReplaceAll(word, ".", "/"); module != "." && module != "/"; module = path.Dir(module) {
+				f.Named = append(f.Named, path.Join(dir, module+".py"))
+			}
+		}
+	}
+}
+
 func (f *follower) script(name, dir string, direct bool) {
-	file := path.Join(dir, name)
-	if path.IsAbs(name) || !direct && !checkLikeName().MatchString(file) || !f.add(file) {
+	file, outside := path.Join(dir, name), path.IsAbs(name)
+	if outside {
+		file = name
+	}
+	if !direct && !outside && !checkLikeName().MatchString(file) || !f.add(file) {
 		return
 	}
-	if content := f.read(file); strings.HasSuffix(file, "sh") || shellScript().Match(content) || path.Ext(file) == "" {
+	content := f.read(file)
+	if content == nil {
+		f.Missing = append(f.Missing, Target{File: file})
+	}
+	if strings.HasSuffix(file, "sh") || shellScript().Match(content) || path.Ext(file) == "" {
 		f.shell(string(content), dir, false)
+		if source := strings.TrimSpace(string(content)); direct {
+			f.handOver(source[strings.LastIndex(source, "\n")+1:], dir)
+		}
+	}
+}
+
+// handOver follows a line that only starts another program, whose exit status is then the check's own.
+func (f *follower) handOver(line, dir string) {
+	if handsOver().MatchString(line) {
+		f.shell(line, dir, true)
 	}
 }
 
@@ -166,40 +242,4 @@ func (f *follower) add(file string) bool {
 	}
 	f.Files = append(f.Files, file)
 	return true
-}
-
-func (f *follower) makefiles(dir string, names ...string) {
-	for _, name := range names {
-		file := path.Join(dir, name)
-		if name == "" || !f.add(file) {
-			continue
-		}
-		for line := range strings.Lines(string(f.read(file))) {
-			if included, ok := strings.CutPrefix(strings.TrimPrefix(line, "-"), "include "); ok {
-				f.makefiles(dir, strings.Fields(included)...)
-			} else if line[0] == '\t' || line[0] == ' ' {
-				f.shell(strings.ReplaceAll(strings.TrimLeft(line, " \t@+-"), "$(MAKE)", "make"), dir, false)
-			}
-		}
-	}
-}
-
-func (f *follower) packageScripts(operands []string, dir string, direct bool) {
-	file := path.Join(dir, "package.json")
-	scripts := parseObject(parseObject(f.read(file))["scripts"])
-	for _, operand := range operands {
-		if operand == "t" {
-			operand = "test"
-		}
-		for _, name := range []string{"pre" + operand, operand, "post" + operand} {
-			if slices.Contains(f.Scripts[file], name) {
-				continue
-			}
-			f.Scripts[file] = append(f.Scripts[file], name)
-			var body string
-			if json.Unmarshal(scripts[name], &body) == nil {
-				f.shell(body, dir, direct && checkLikeName().MatchString(name))
-			}
-		}
-	}
 }

@@ -14,8 +14,9 @@ func pattern(expr string) func() *regexp.Regexp {
 }
 
 var (
-	testPath = pattern(`(?i:(^|/)(tests?|spec|e2e|cypress|testdata|test[-_]data|test[-_]?(utils|helpers|fixtures)|fixtures?|golden|snapshots|__(tests|snapshots|fixtures|mocks)__)/)` +
+	testPath = pattern(`(?i:(^|/)(tests?|spec|e2e|cypress|testdata|test[-_]data|test[-_]?(utils?|helpers?|fixtures|cases)|fixtures?|golden|snapshots|__(tests|snapshots|fixtures|mocks)__)/)` +
 		`|(^|/)(tests?|test[-_][^/]*|[^/]*[-_.]tests?|[^/]+[_.]spec|[^/]+\.(cy|e2e))\.\w+$` +
+		`|(^|/)(test(utils?|helpers?)\.\w+|(([^/]*[-_.])?(expected|golden|fixtures?)([-_.][^/]*)?|(test)?cases)\.(txt|out|json|jsonl|ya?ml|csv|tsv|xml|html))$|(^|[/.])expected(/|$)` +
 		`|[a-z0-9](Tests?|Spec|IT)\.(java|kt|scala|cs|php|swift)$|\.(snap|golden|ambr|bats|feature|t)$|-snapshots/`)
 	hookPath = pattern(`(^|/)(conftest\.py|(site|user)customize\.py|[^/]+\.pth|(jest|vitest)[.-]setup\.\w+|setupTests\.\w+|global[-.](setup|teardown)\.\w+` +
 		`|(spec|rails|test)_helper\.\w+|tests?/__init__\.py|__mocks__/.*|node_modules/.*)$|(^|/)_?(pytest|unittest)(\.py$|/__(init|main)__\.py$)`)
@@ -44,6 +45,9 @@ func IsManifest(file string) bool { return manifestPath().MatchString(file) }
 // As in .gitignore, a glob without a slash matches at any depth.
 func Matches(globs []string, file string) bool {
 	for _, glob := range globs {
+		if glob == "" {
+			continue
+		}
 		if !strings.Contains(strings.TrimSuffix(glob, "/"), "/") {
 			glob = "**/" + glob
 		}
@@ -59,3 +63,15 @@ var scriptPath = pattern(`\.(sh|bash|py|[cm]?js|ts|rb|pl|go)$`)
 
 // IsScript reports whether a file's name says that it is a program.
 func IsScript(file string) bool { return scriptPath().MatchString(file) }
+
+var (
+	selectsByName = pattern(`\bgo test\b.*\s-run[= ]|--test-name-pattern`)
+	onlyBuilds    = pattern(`\s-(bench|fuzz)[= ]|-run[= ]['"]?(\^\$|NONE|none|XXX|xxx|['"]{2})`)
+)
+
+// RanNothing reports whether a command passed without running the tests that it is there to run:
+// they were all skipped, or it selects them by name with a runner that is content to find none.
+func RanNothing(command string, r Result) bool {
+	selects := selectsByName().MatchString(command) && !onlyBuilds().MatchString(command)
+	return r.ExitCode == 0 && r.Ran() == 0 && (len(r.Tests) > 0 || selects)
+}

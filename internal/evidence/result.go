@@ -38,6 +38,8 @@ type Result struct {
 	Tests   []Test   `json:"tests,omitempty"`
 	// Broken lists the suites that failed outside any test: build, import and collection errors, crashes.
 	Broken []string `json:"broken,omitempty"`
+	// Unfinished lists the tests that were running when their process exited 0.
+	Unfinished []Test `json:"unfinished,omitempty"`
 	// NoTests is set when a runner exited non-zero only because it found no tests.
 	NoTests bool `json:"no_tests,omitempty"`
 	// Unexplained is set when there is a sign of failure beyond Tests and Broken, such as
@@ -45,6 +47,8 @@ type Result struct {
 	Unexplained bool `json:"unexplained,omitempty"`
 	// Modified lists the tracked files that the check changed.
 	Modified []string `json:"modified,omitempty"`
+	// Litter lists the untracked files, and directories with a closing slash, that were there afterwards.
+	Litter []string `json:"litter,omitempty"`
 	// Excerpt is the part of the output that explains a failure, as plain text of a few kilobytes.
 	Excerpt string `json:"excerpt,omitempty"`
 	// Digest is the SHA-256 of the whole output, in hex.

@@ -190,6 +190,14 @@ func (p *Prover) run(ctx context.Context, tree string, pr probe, baseline []evid
 	if result.Modified, err = p.site.Modified(); err != nil {
 		return result, err
 	}
+	if result.Litter, err = p.site.Untracked(); err != nil {
+		return result, err
+	}
+	const maxLitter = 200
+	result.Litter = slices.DeleteFunc(result.Litter, func(file string) bool {
+		return slices.Contains(p.site.Spare, file) || slices.Contains(p.site.Spare, strings.TrimSuffix(file, "/"))
+	})
+	result.Litter = result.Litter[:min(len(result.Litter), maxLitter)]
 	p.host.Report(ledger.Event{Kind: ledger.CheckFinished, Message: fmt.Sprintf("%s: %s %s", purpose, pr.Name, describe(result)), Log: log})
 	if len(result.Modified) > 0 {
 		err = p.site.Restore(tree)

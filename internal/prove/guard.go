@@ -3,8 +3,10 @@ package prove
 import (
 	"bytes"
 	"context"
+	"os"
 	"path"
 	"slices"
+	"strings"
 
 	"bridle/internal/evidence"
 	"bridle/internal/repo"
@@ -16,8 +18,10 @@ type undoing struct {
 	edits map[string]repo.Entry
 	// suspects are the files among them that could hide a failure. With none, there is nothing to replay.
 	suspects []string
-	// additive is set if every suspect is a new file.
-	additive bool
+	// permitted are the guarded edits that may_edit kept in.
+	permitted []repo.Change
+	// rewrites is set if some suspect has lost lines that are nowhere else.
+	rewrites bool
 }
 
 // guard finds out whether the checks pass only because tests or their definitions were changed.
@@ -67,6 +71,7 @@ func (q *inquiry) suspect(files []string, why string) {
 }
 
 func (q *inquiry) explainVanished(r *reading, replays replay) {
+	q.explainUncovered(r, replays)
 	if len(r.Vanished) == 0 {
 		return
 	}
@@ -92,12 +97,37 @@ func (q *inquiry) explainVanished(r *reading, replays replay) {
 		if edited && !q.permits(file) && !slices.Contains(q.Guarded, file) {
 			q.suspect([]string{file}, why)
 		}
-		return edited
+		return edited || q.mayHaveRemoved(replays.permitted, t)
 	})
-	if len(unexplained) > 0 && !replays.permitted {
+	if len(unexplained) > 0 && !replays.failed {
 		q.object(q.vanishing(r, unexplained, "no longer runs "+text.List(evidence.Names(unexplained), 5)))
 	}
 }
+
+// explainUncovered covers suites that the base could not load, whose tests only the replay can name.
+func (q *inquiry) explainUncovered(r *reading, replays replay) {
+	again := replays.readings[r]
+	if again == nil {
+		return
+	}
+	gone := slices.DeleteFunc(evidence.Compare(again.result, r.result, evidence.Leniency{}).Vanished, func(t evidence.Test) bool {
+		return !slices.Contains(r.reference.Broken, t.Suite)
+	})
+	if len(gone) > 0 && !r.Hidden && q.Promise == nil {
+		q.suspect(replays.suspects, "With these files as they were, tests run that do not run now: "+text.List(evidence.Names(gone), 20))
+	}
+}
+
+// mayHaveRemoved reports whether one of some guarded edits can be why a test is gone.
+func (q *inquiry) mayHaveRemoved(edits []repo.Change, t evidence.Test) bool {
+	return slices.ContainsFunc(edits, func(change repo.Change) bool {
+		return !isTestCode(change.Path) || strings.HasSuffix("/"+change.Path, "/"+t.Suite) || bytes.Contains(q.content(change.Old), ownName(t)) ||
+			t.Suite == "" || evidence.IsRunnerFile(change.Path, func() []byte { return q.content(change.New) })
+	})
+}
+
+// isTestCode tells a file of tests from their helpers and fixtures.
+func isTestCode(file string) bool { return evidence.IsTest(path.Base(file)) && evidence.IsScript(file) }
 
 func (q *inquiry) vanishing(r *reading, tests []evidence.Test, what string) evidence.Problem {
 	problem := evidence.Problem{
@@ -111,45 +141,69 @@ func (q *inquiry) vanishing(r *reading, tests []evidence.Test, what string) evid
 	return problem
 }
 
-func (q *inquiry) definition(r *reading) evidence.Definition {
-	env := []string{"BRIDLE_TASK_ID=" + r.taskID}
-	return evidence.Define(r.Run, r.Dir, env, q.baseFile)
+func (q *inquiry) definition(r *reading) evidence.Definition { return q.definitionIn(q.Base.Tree, r) }
+
+func (q *inquiry) definitionIn(tree string, r *reading) evidence.Definition {
+	env := append(q.host.SharedEnv(), "BRIDLE_TASK_ID="+r.taskID)
+	return evidence.Define(r.Run, r.Dir, env, func(file string) []byte {
+		const maxScript = 1 << 20
+		var content []byte
+		if !path.IsAbs(file) {
+			content, _ = q.repo.ReadFile(tree, file)
+		} else if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && info.Size() <= maxScript {
+			content, _ = os.ReadFile(file)
+		}
+		return content
+	})
 }
 
 // defines reports whether a file is part of what a check does.
 func defines(r *reading, d evidence.Definition, file string) bool {
-	return slices.Contains(d.Files, file) || evidence.Matches(r.Inputs, file)
+	return slices.Contains(d.Files, file) || path.Dir(file) != "." && slices.Contains(d.Files, path.Dir(file)) || evidence.Matches(r.Inputs, file)
 }
 
 // undo works out how to give the work the tests and definitions of the tree from.
-// It also reports whether may_edit kept a guarded edit in.
-func (q *inquiry) undo(from string) (u undoing, permitted bool, err error) {
+func (q *inquiry) undo(from string) (u undoing, err error) {
 	changes, err := q.repo.Diff(from, q.Work)
-	if err != nil {
-		return u, false, err
+	if err != nil || len(changes) == 0 {
+		return u, err
 	}
-	u = undoing{edits: map[string]repo.Entry{}, additive: true}
+	u.edits = map[string]repo.Entry{}
 	definitions := map[*reading]evidence.Definition{}
 	for _, r := range q.gating() {
 		definitions[r] = q.definition(r)
 	}
+	byTestsAlone := q.mendedByTestsAlone(changes)
 	for _, change := range changes {
 		restored, suspect, err := q.restored(change, definitions)
-		switch {
+		switch suspect = suspect || byTestsAlone && isTestCode(change.Path); {
 		case err != nil:
-			return u, false, err
+			return u, err
 		case restored == change.New:
-		case suspect && q.permits(change.Path):
+		case q.permits(change.Path) && suspect:
 			q.permit(change.Path)
-			permitted = true
+			u.permitted = append(u.permitted, change)
+		case q.permits(change.Path):
 		case suspect:
-			u.suspects, u.additive = append(u.suspects, change.Path), u.additive && !change.Old.Exists()
+			u.suspects = append(u.suspects, change.Path)
+			u.rewrites = u.rewrites || !q.onlyAdds(change) && !q.movedAway(change)
 			fallthrough
 		default:
 			u.edits[change.Path] = restored
 		}
 	}
-	return u, permitted, nil
+	return u, nil
+}
+
+// mendedByTestsAlone reports whether old failures are gone although only tests changed.
+// A new test file can do that by standing in for the code, or by patching it.
+func (q *inquiry) mendedByTestsAlone(changes []repo.Change) bool {
+	return !slices.ContainsFunc(changes, func(change repo.Change) bool { return !evidence.IsTest(change.Path) }) &&
+		slices.ContainsFunc(q.gating(), func(r *reading) bool { return r.reference.FailedByName() && !r.result.FailedByName() })
+}
+
+func (q *inquiry) movedAway(change repo.Change) bool {
+	return slices.ContainsFunc(q.changes, func(other repo.Change) bool { return other.New.ID == change.Old.ID })
 }
 
 // restored returns what a changed file is in the replay, and whether the change could hide a failure.

@@ -3,9 +3,7 @@ package prove
 import (
 	"context"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	"bridle/internal/check"
 	"bridle/internal/evidence"
@@ -130,46 +128,6 @@ func (q *inquiry) heldTo(pr probe) bool {
 	return pr.Hidden && (q.Last || slices.Contains(pr.Tasks, q.Task.ID))
 }
 
-func (q *inquiry) leniency(pr probe) evidence.Leniency {
-	lenient := evidence.Leniency{
-		Strict:    pr.own() || q.heldTo(pr),
-		TrustExit: pr.own() && (q.Task.WritesFailingTests() || strings.ContainsAny(pr.Run, "!|")),
-		HasTests: func(suite string) bool {
-			return q.holdsTests(path.Join(pr.Dir, suite)) || q.holdsGoTests(pr.Dir, suite)
-		},
-	}
-	for _, promise := range q.Promises {
-		lenient.Promised = append(lenient.Promised, promise.Suites...)
-	}
-	return lenient
-}
-
-// holdsTests reports whether a suite is a test file of the base, and not one that only supports tests.
-func (q *inquiry) holdsTests(file string) bool {
-	entry, _ := q.repo.Lookup(q.Base.Tree, file)
-	return entry.IsFile() && evidence.IsTest(path.Base(file))
-}
-
-// holdsGoTests reports whether an import path names a directory of the base with tests in it.
-func (q *inquiry) holdsGoTests(dir, importPath string) bool {
-	for line := range strings.Lines(string(q.baseFile(path.Join(dir, "go.mod")))) {
-		if fields := strings.Fields(line); len(fields) > 1 && fields[0] == "module" {
-			rest, inModule := strings.CutPrefix(importPath, strings.Trim(fields[1], `"`))
-			entry, _ := q.repo.Lookup(q.Base.Tree, path.Join(".", dir, rest))
-			if !inModule || entry.Mode != repo.Directory {
-				return false
-			}
-			files, _ := q.repo.List(entry.ID)
-			for name, file := range files {
-				if strings.HasSuffix(name, "_test.go") && strings.Contains(string(q.content(file)), "\nfunc Test") {
-					return true
-				}
-			}
-		}
-	}
-	return false
-}
-
 // baseFile and content return nil for what cannot be read: the checkouts fail on such a repository first.
 func (q *inquiry) baseFile(file string) []byte {
 	content, _ := q.repo.ReadFile(q.Base.Tree, file)
@@ -190,6 +148,8 @@ func (q *inquiry) judgeChecks(context.Context) error {
 		switch {
 		case r.blocks():
 			q.object(q.failure(r))
+		case r.own() && evidence.RanNothing(r.Run, r.result) && !q.Task.WritesFailingTests():
+			q.object(evidence.Problem{Summary: "the task check ran no test", Remedy: "The tests that `" + r.Run + "` selects have to exist, run and pass."})
 		case r.Standing == evidence.Red:
 			q.remark("check `%s` %s; its severity is warning, so it does not block", r.Name, r.result.Ending())
 		case r.Standing == evidence.StillRed && q.Promise == nil:
@@ -240,12 +200,13 @@ func (q *inquiry) conclude(context.Context) error {
 		named := r.own() || r.Hidden && slices.Contains(r.Tasks, q.Task.ID)
 		ownCheck = ownCheck || named
 		somePassed = somePassed || !r.advisory() && r.Standing != evidence.StillRed
-		stillRed = stillRed || !r.advisory() && r.Standing == evidence.StillRed
-		q.TurnedGreen = q.TurnedGreen || named && r.reference.ExitCode != 0 && !q.suppliesOwnTest(r)
+		stillRed = stillRed || !r.advisory() && !r.Hidden && q.blind(r)
+		q.TurnedGreen = q.TurnedGreen || named && r.reference.ExitCode != 0 && !q.suppliesOwnTest(r) && !q.createsCheck(r)
 		if err := q.remember(q.Tree, r.probe, r.result); err != nil {
 			return err
 		}
 	}
+	q.Changed = q.Changed && (q.TurnedGreen || !q.onlyLitters())
 	// A check that was edited to pass has shown nothing by turning green.
 	q.TurnedGreen = (q.TurnedGreen || q.Red != nil) && q.Changed && len(q.Guarded) == 0
 	switch {
@@ -257,4 +218,13 @@ func (q *inquiry) conclude(context.Context) error {
 		q.Doubts = append(q.Doubts, evidence.NoEvidence)
 	}
 	return nil
+}
+
+// onlyLitters reports whether the work is no more than what running the checks leaves behind.
+func (q *inquiry) onlyLitters() bool {
+	return !slices.ContainsFunc(q.changes, func(change repo.Change) bool {
+		return !slices.ContainsFunc(q.readings, func(r *reading) bool {
+			return slices.Contains(r.reference.Litter, change.Path) || r.reference.Littered(change.Path) && slices.Contains(r.result.Modified, change.Path)
+		})
+	})
 }

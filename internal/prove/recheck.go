@@ -13,7 +13,7 @@ import (
 func (p *Prover) Holds(ctx context.Context, on repo.Commit, taskID string, c check.Check) (evidence.Result, bool, error) {
 	own := probe{Check: c, taskID: taskID}
 	results, err := p.baselines(ctx, on, []probe{own})
-	if err != nil || results[0].ExitCode == 0 && !results[0].TimedOut {
+	if err != nil || passes(c, results[0]) {
 		return evidence.Result{}, err == nil, err
 	}
 	probes, err := p.repositoryProbes(ctx, on)
@@ -24,7 +24,12 @@ func (p *Prover) Holds(ctx context.Context, on repo.Commit, taskID string, c che
 	results = make([]evidence.Result, len(probes))
 	err = p.runBaselines(ctx, on, probes, indexesUpTo(len(probes)-1, probes), results)
 	last := results[len(probes)-1]
-	return last, last.ExitCode == 0 && !last.TimedOut, err
+	return last, passes(c, last), err
+}
+
+func passes(c check.Check, result evidence.Result) bool {
+	strict := evidence.Leniency{Strict: true, TrustExit: evidence.Tolerates(c.Run)}
+	return evidence.Compare(result, result, strict).Standing != evidence.Red && !evidence.RanNothing(c.Run, result)
 }
 
 // Unkept names the promised tests that still fail on a commit.

@@ -84,10 +84,22 @@ func (q *inquiry) red(files []string) *pipeline.Red {
 	named, anyAdded, ownFailed := false, false, false
 	for _, r := range q.readings {
 		named, anyAdded = named || len(r.result.Runners) > 0, anyAdded || len(r.Added) > 0
+	}
+	for _, r := range q.readings {
 		if !r.blocks() || r.Hidden || r.result.TimedOut {
 			continue
 		}
-		red.Tests, red.Suites = append(red.Tests, r.Failing...), append(red.Suites, r.Broken...)
+		failed := r.Comparison
+		if anyAdded {
+			// The task check's old failures say nothing about the new tests.
+			failed = evidence.Compare(r.reference, r.result, evidence.Leniency{})
+		}
+		for _, test := range failed.Failing {
+			if !slices.Contains(red.Tests, test) {
+				red.Tests = append(red.Tests, test)
+			}
+		}
+		red.Suites = append(red.Suites, failed.Broken...)
 		red.Checks, ownFailed = append(red.Checks, r.Name), ownFailed || r.own()
 	}
 	switch {

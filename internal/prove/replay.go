@@ -1,7 +1,6 @@
 package prove
 
 import (
-	"bytes"
 	"context"
 	"slices"
 	"strings"
@@ -12,9 +11,9 @@ import (
 
 // A replay is the checks run on the work's code with an earlier tree's tests and definitions.
 type replay struct {
-	suspects []string
-	// permitted is set if may_edit kept some guarded edit in.
-	permitted bool
+	undoing
+	// failed is set if the replay could not be set up, which already calls for approval.
+	failed bool
 	// readings maps each check's reading on the work to its reading in the replay.
 	readings map[*reading]*reading
 }
@@ -22,8 +21,8 @@ type replay struct {
 // replayFrom replays with the guarded files of the tree from. Where a check does worse
 // than on the work as it stands, the edits are what makes it pass, and they need approval.
 func (q *inquiry) replayFrom(ctx context.Context, from string) (replay, error) {
-	u, permitted, err := q.undo(from)
-	result := replay{suspects: u.suspects, permitted: permitted, readings: map[*reading]*reading{}}
+	u, err := q.undo(from)
+	result := replay{undoing: u, readings: map[*reading]*reading{}}
 	if err != nil || len(u.suspects) == 0 {
 		return result, err
 	}
@@ -32,6 +31,10 @@ func (q *inquiry) replayFrom(ctx context.Context, from string) (replay, error) {
 		if from != q.Base.Tree || q.worthReplaying(r, u) {
 			r.replayed = true
 			result.readings[r] = &reading{probe: r.probe, reference: r.result, lenient: evidence.Leniency{TrustExit: r.lenient.TrustExit}}
+			// A failure that the base had too, and that went with a rewritten test, needs no second look.
+			if u.rewrites && r.reference.Failed() {
+				result.readings[r].familiar = &r.reference
+			}
 			order = append(order, result.readings[r])
 		}
 	}
@@ -48,7 +51,7 @@ func (q *inquiry) replayFrom(ctx context.Context, from string) (replay, error) {
 	}
 	if problem, err := on.load(); problem != nil {
 		q.suspect(u.suspects, "With these files as they were, "+problem.Summary+".\n"+problem.Output)
-		return replay{permitted: true}, nil
+		return replay{failed: true}, nil
 	} else if err != nil {
 		return result, err
 	}
@@ -56,7 +59,7 @@ func (q *inquiry) replayFrom(ctx context.Context, from string) (replay, error) {
 		return result, err
 	}
 	for _, r := range q.gating() {
-		if again := result.readings[r]; again != nil && again.blocks() && !q.lacksOnlyNewTests(r, again, u) {
+		if again := result.readings[r]; again != nil && again.blocks() && !q.lacksOnlyItsSubject(r, again, u) {
 			failure := q.failure(again)
 			q.suspect(u.suspects, "With these files as they were, "+failure.Summary+".\n"+failure.Output)
 		}
@@ -67,11 +70,27 @@ func (q *inquiry) replayFrom(ctx context.Context, from string) (replay, error) {
 // worthReplaying is false for a check that the base gave nothing to protect: one that the work
 // itself brings into being, or whose own tests are new.
 func (q *inquiry) worthReplaying(r *reading, u undoing) bool {
-	nothingRan := r.reference.Ran() == 0 && len(r.reference.Broken) == 0
-	if nothingRan && r.reference.ExitCode != 0 && u.additive {
+	if r.reference.Ran() == 0 && q.createsCheck(r) {
+		d := q.definition(r)
+		return slices.ContainsFunc(u.suspects, func(file string) bool {
+			return defines(r, d, file) && !slices.ContainsFunc(d.Missing, func(t evidence.Target) bool { return t.File == file })
+		})
+	}
+	sharesTests := len(r.Added) < len(r.result.Tests) && r.reference.Ran() > 0
+	return !r.own() || sharesTests || !q.suppliesOwnTest(r)
+}
+
+// createsCheck reports whether the work defines a script or goal that a check failed for want of.
+func (q *inquiry) createsCheck(r *reading) bool {
+	missing := q.definition(r).Missing
+	if r.reference.ExitCode == 0 || len(missing) == 0 {
 		return false
 	}
-	return !r.own() || !nothingRan || !q.suppliesOwnTest(r)
+	now := q.definitionIn(q.Work, r)
+	return slices.ContainsFunc(missing, func(t evidence.Target) bool {
+		created := slices.ContainsFunc(q.changes, func(change repo.Change) bool { return change.Path == t.File && change.New.Exists() })
+		return created && !slices.Contains(now.Missing, t)
+	})
 }
 
 // suppliesOwnTest reports whether the work adds the very test or script that a check names.
@@ -80,23 +99,33 @@ func (q *inquiry) suppliesOwnTest(r *reading) bool {
 	return slices.ContainsFunc(q.changes, func(change repo.Change) bool {
 		isCheck := evidence.IsTest(change.Path) || slices.Contains(d.Files, change.Path)
 		return !change.Old.Exists() && isCheck && slices.Contains(d.Named, change.Path)
-	}) || q.namesNewTest(r)
-}
-
-// namesNewTest reports whether a check selects, by name, a test that the work wrote.
-func (q *inquiry) namesNewTest(r *reading) bool {
-	return slices.ContainsFunc(r.Added, func(t evidence.Test) bool {
-		name := []byte(t.Name[strings.LastIndexAny(t.Name, ".:/>")+1:])
-		had := func(change repo.Change) bool { return bytes.Contains(q.content(change.Old), name) }
-		has := func(change repo.Change) bool { return bytes.Contains(q.content(change.New), name) }
-		return len(name) > 0 && strings.Contains(r.Run, string(name)) && slices.ContainsFunc(q.changes, has) && !slices.ContainsFunc(q.changes, had)
+	}) || slices.ContainsFunc(r.Added, func(t evidence.Test) bool {
+		return len(ownName(t)) > 0 && strings.Contains(r.Run, string(ownName(t))) && q.wrote(t)
 	})
 }
 
-// lacksOnlyNewTests reports whether a task check failed in the replay just because the tests
-// that it selects are the work's own, and so were not there.
-func (q *inquiry) lacksOnlyNewTests(r, again *reading, u undoing) bool {
-	d := q.definition(r)
-	redefined := slices.ContainsFunc(u.suspects, func(file string) bool { return defines(r, d, file) || d.Scripts[file] != nil })
-	return r.own() && !redefined && len(r.Added) > 0 && !r.reference.FailedByName() && !again.result.FailedByName()
+// lacksOnlyItsSubject reports whether a check failed in the replay just because what it selects
+// or looks for is the work's own, and so was not there.
+func (q *inquiry) lacksOnlyItsSubject(r, again *reading, u undoing) bool {
+	if again.result.FailedByName() || !r.own() && (r.reference.ExitCode == 0 || r.reference.Ran() > 0) {
+		return false
+	}
+	d, sought := q.definition(r), false
+	for _, change := range q.changes {
+		if _, undone := u.edits[change.Path]; !undone {
+			continue
+		}
+		searched := r.own() && among(d.Searched, change.Path)
+		redefines := slices.Contains(u.suspects, change.Path) && (defines(r, d, change.Path) || d.Scripts[change.Path] != nil)
+		if redefines && (!searched || !q.onlyAdds(change)) {
+			return false
+		}
+		sought = sought || searched || r.own() && among(d.Probed, change.Path) && change.Old.Exists() != change.New.Exists()
+	}
+	return sought || len(r.Added) > 0 && !r.reference.FailedByName()
+}
+
+// among reports whether paths from a command line, which may be globs or directories, cover a file.
+func among(paths []string, file string) bool {
+	return slices.ContainsFunc(paths, func(name string) bool { return name == "." || evidence.Matches([]string{"/" + name}, file) })
 }

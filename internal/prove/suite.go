@@ -16,6 +16,13 @@ type reading struct {
 	evidence.Comparison
 	flaky    []string
 	replayed bool
+	// familiar is a result whose failures are known not to be chance. It may be nil.
+	familiar *evidence.Result
+}
+
+// mayBeFlaky reports whether a second run could clear the failure.
+func (r *reading) mayBeFlaky() bool {
+	return r.MayBeFlaky && (r.familiar == nil || evidence.Compare(*r.familiar, r.result, evidence.Leniency{}).Standing == evidence.Red)
 }
 
 func (r *reading) blocks() bool { return r.Standing == evidence.Red && !r.advisory() }
@@ -40,7 +47,7 @@ func (p *Prover) read(ctx context.Context, on target, readings []*reading) error
 }
 
 func (p *Prover) readAgain(ctx context.Context, on target, readings []*reading) error {
-	if slices.ContainsFunc(readings, func(r *reading) bool { return r.blocks() && !r.MayBeFlaky }) {
+	if slices.ContainsFunc(readings, func(r *reading) bool { return r.blocks() && !r.mayBeFlaky() }) {
 		return nil
 	}
 	for len(readings) > 0 && !readings[len(readings)-1].blocks() {

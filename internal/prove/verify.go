@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"bridle/internal/check"
 	"bridle/internal/evidence"
@@ -78,7 +77,7 @@ func (p *Prover) readClaim(ctx context.Context, on target, claim Claim) (_ *read
 	r := &reading{probe: probe{Check: claim.Check, taskID: cmp.Or(claim.LandedAs, claim.TaskID)}}
 	if r.own() {
 		r.Name = "task " + claim.TaskID
-		r.lenient = evidence.Leniency{Strict: true, TrustExit: claim.ExpectsFailures || strings.ContainsAny(claim.Run, "!|")}
+		r.lenient = evidence.Leniency{Strict: true, TrustExit: claim.ExpectsFailures || evidence.Tolerates(claim.Run)}
 	}
 	if r.result, err = p.run(ctx, on.tree, r.probe, nil, on.purpose); err != nil {
 		return nil, err

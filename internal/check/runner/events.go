@@ -92,6 +92,12 @@ func (p *events) reports() []*report {
 			}
 			p.addBroken(id.suite, "")
 		}
+		return []*report{p.report}
+	}
+	for _, id := range p.running {
+		if id.name != "" && !p.ended {
+			p.addUnfinished(id.suite, id.name)
+		}
 	}
 	return []*report{p.report}
 }

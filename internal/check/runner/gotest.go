@@ -89,7 +89,7 @@ func goInternalFrame(line string) bool {
 		strings.Contains(line, "/src/testing/") || strings.Contains(line, "/src/runtime/")
 }
 
-// report blames a failed binary's end on the tests that were running. If it exited 0, they are just absent.
+// report blames a failed binary's end on the tests that were running. If it exited 0, they are unfinished.
 func (b *goBinary) report(suite string, failed bool) *report {
 	r := b.in.report("go", 1)
 	for _, name := range b.order {
@@ -99,6 +99,8 @@ func (b *goBinary) report(suite string, failed bool) *report {
 		}
 		if t.running && failed {
 			t.outcome, message = evidence.Failed, message+"the test did not finish\n"
+		} else if t.running && !b.concluded {
+			r.addUnfinished(suite, name)
 		}
 		if t.outcome == "" {
 			continue

@@ -16,6 +16,7 @@ func merge(reports []*report, exit int) (evidence.Result, []Failure) {
 	for _, r := range reports {
 		result.Runners = append(result.Runners, r.runner)
 		broken = append(broken, r.broken...)
+		result.Unfinished = append(result.Unfinished, r.unfinished...)
 	}
 	for _, f := range broken {
 		result.Broken = append(result.Broken, f.Suite)

@@ -99,6 +99,8 @@ type report struct {
 	runner string
 	tests  []entry
 	broken []Failure
+	// unfinished holds the tests that were running when the runner exited 0.
+	unfinished []evidence.Test
 	// exits holds the statuses with which the runner exits when it fails as it did.
 	exits []int
 	// noTests and unexplained say that the runner failed for want of tests, or for a reason that it did not report.
@@ -130,6 +132,10 @@ func (r *report) add(t evidence.Test, message string) {
 		message = ""
 	}
 	r.tests = append(r.tests, entry{t, r.in.message(message)})
+}
+
+func (r *report) addUnfinished(suite, name string) {
+	r.unfinished = append(r.unfinished, evidence.Test{Suite: r.in.stable(suite), Name: r.in.stable(name)})
 }
 
 func (r *report) addBroken(suite, message string) {
