@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 
 	"bridle/internal/check"
@@ -60,18 +61,18 @@ func NewHost(root string, settings *config.Settings, env []string) (host *Host, 
 	return h, "no sandbox (" + why + "): agents and checks can write wherever you can; install bubblewrap", nil
 }
 
-// Open makes the run's temporary directory. If link is not empty, a link there names it,
-// so that the directory of a run that was killed is removed by the next.
-func (h *Host) Open(link string) (err error) {
-	if old, err := os.Readlink(link); err == nil && strings.HasPrefix(filepath.Base(old), tempPrefix) {
-		_ = errors.Join(repo.RemoveAll(old), os.Remove(link)) // only space is at stake
+// Open makes the run's temporary directory. If note is not empty, a file there names it, so that the
+// directory of a run that was killed is removed by the next. A link would trip tools that walk .git, as `node --test` does.
+func (h *Host) Open(note string) (err error) {
+	if old, err := os.ReadFile(note); err == nil && strings.HasPrefix(filepath.Base(string(old)), tempPrefix) {
+		_ = repo.RemoveAll(string(old)) // only space is at stake
 	}
 	// The system's directory keeps paths short enough for Unix sockets.
 	if h.temp, err = os.MkdirTemp(cmp.Or(proc.Getenv(h.Env, "TMPDIR"), "/tmp"), tempPrefix); err != nil {
 		return fault.Refuse("%w", err).Try("set TMPDIR to a writable directory")
 	}
-	if link != "" {
-		_ = errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(h.temp, link))
+	if note != "" {
+		_ = errors.Join(os.MkdirAll(filepath.Dir(note), 0o700), renameio.WriteFile(note, []byte(h.temp), 0o600, renameio.WithTempDir(filepath.Dir(note))))
 	}
 	if h.Sandbox != proc.NoSandbox {
 		h.writable = proc.ToolCaches(h.Env)
