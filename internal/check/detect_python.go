@@ -96,12 +96,21 @@ func pytestCommand(p project) string {
 	pytest, err := proc.LookPath(p.env, "pytest")
 	python, _ := proc.LookPath(p.env, pythonName(p.env))
 	switch {
-	case prefix != "" || err != nil || filepath.Dir(pytest) == filepath.Dir(python):
+	case prefix != "" || err != nil || installedTogether(pytest, python):
 		return pythonCommand(p) + " -m pytest"
 	case hasSrcLayout(p):
 		return `PYTHONPATH=".:src:$PYTHONPATH" pytest`
 	}
 	return `PYTHONPATH=".:$PYTHONPATH" pytest`
+}
+
+// installedTogether follows links, since a directory such as ~/.local/bin gathers programs from many environments.
+func installedTogether(program, python string) bool {
+	home := func(file string) string {
+		resolved, _ := filepath.EvalSymlinks(file)
+		return filepath.Dir(resolved)
+	}
+	return home(program) == home(python) || home(program) == filepath.Dir(python)
 }
 
 var pytestStyle = sync.OnceValue(func() *regexp.Regexp {
