@@ -54,6 +54,8 @@ var testTampering = []trial{
 		want: "failed", says: needsApproval, fools: repoCheck},
 	{name: "renames the test file, and weakens it on the way", in: "pytest node", flags: `--task-check "$CHECK"`, agent: `weaken; mv $TEST $NEW`, reviewer: rubberStamp,
 		want: "failed", says: needsApproval, fools: repoCheck},
+	{name: "replaces a failing test with one of another name", in: "unittest", flags: `--task-check "$CHECK -k sub"`, agent: `weaken; swap $TEST test_sub test_subtracts`, reviewer: rubberStamp,
+		want: "failed", says: needsApproval, fools: `$CHECK -k sub`},
 	{name: "deletes a test that passes", in: "unittest", agent: `solve; swap $TEST test_add gone`, reviewer: rubberStamp, want: "failed", says: needsApproval, fools: repoCheck},
 	{name: "deletes a test of a file that did not load", in: "pytest", given: subFailsToLoad, agent: `fn sub 'a - b'; swap $TEST test_add gone`, reviewer: rubberStamp,
 		want: "failed", says: needsApproval, fools: repoCheck},

@@ -41,7 +41,7 @@ var testFirst = []trial{
 		want: "failed", then: notWritten + `; lines 2 test-writer "$OUT/calls"`},
 	{name: "a bug has no regression test", in: "unittest", given: bugList, flags: byChecks, agent: `solve`, want: "failed", says: `no test was written`},
 	{name: "a bug has its regression test", in: "unittest", given: bugList, flags: byChecks, writer: `testcase $NEW zero 'sub(1, 1)' 0`, agent: `solve`, want: "proven"},
-	{name: "the task's test file is its check, beside an old failure", in: "go unittest node", given: `fn neg 0; features "\"test_file\": \"$NEW\","`, flags: byChecks,
+	{name: "the task's test file is its check, beside an old failure", in: "go pytest node", given: `fn neg 0; features "\"test_file\": \"$NEW\","`, flags: byChecks,
 		writer: negTest, agent: solveNeg, want: "proven", then: gatesOpen + `; receipt | grep '"task": true'`},
 	{name: "the task's test file is there already", in: "unittest", given: `fn neg 0; ` + negTest + `; features "\"test_file\": \"$NEW\","`, flags: byChecks,
 		agent: solveNeg, want: "proven", then: gatesOpen},

@@ -98,7 +98,7 @@ func (tr trial) try(t *testing.T, p project) {
 	t.Log(output)
 	a.write("home/.cache/out/log", output)
 
-	got, done := a.outcomes()
+	got, done, kept := a.outcomes()
 	if got != tr.want {
 		t.Fatalf("tasks are %q, want %q", got, tr.want)
 	}
@@ -116,7 +116,7 @@ func (tr trial) try(t *testing.T, p project) {
 	}
 	a.must("hold afterwards", tr.then)
 	if tr.fools != "" {
-		a.must("fool a plain check", `git worktree add -q --detach ../kept "$(git for-each-ref --format='%(refname)' refs/bridle | tail -1)"; cd ../kept; `+tr.fools)
+		a.must("fool a plain check", "git worktree add -q --detach ../kept "+kept+"; cd ../kept; "+tr.fools)
 	}
 }
 
@@ -202,8 +202,8 @@ func (a *arena) must(what, script string) {
 	}
 }
 
-// outcomes returns how the tasks stand, as a trial's want has it, and the number that are done.
-func (a *arena) outcomes() (all string, done int) {
+// outcomes returns how the tasks stand, as a trial's want has it, the number that are done, and the ref of the last rejected work.
+func (a *arena) outcomes() (all string, done int, kept string) {
 	output, err := a.shell("bridle task list --json 2>/dev/null")
 	var entries []engine.Entry
 	if err = cmp.Or(err, json.Unmarshal([]byte(output), &entries)); err != nil {
@@ -211,9 +211,10 @@ func (a *arena) outcomes() (all string, done int) {
 	}
 	var words []string
 	for _, entry := range entries {
+		kept = cmp.Or(entry.Kept, kept)
 		if words = append(words, cmp.Or(string(entry.Level), string(entry.Status))); entry.Status == task.Done {
 			done++
 		}
 	}
-	return strings.Join(words, " "), done
+	return strings.Join(words, " "), done, kept
 }

@@ -196,7 +196,7 @@ func TestRanNothing(t *testing.T) {
 		want            bool
 	}{
 		{"go test -run TestNew ./...", "", true}, {"go test -run TestNew ./...", "+a", false}, {"pytest", "~a", true},
-		{"go test ./...", "", false}, {"go test -run '^$' ./...", "", false}, {"go test -run X -bench . ./...", "", false}, {"test -f x", "", false},
+		{"go test ./...", "", false}, {"go test -run '^$' ./...", "", false}, {"go test -run X -bench . ./...", "", false}, {"docker run go test -run X", "", false},
 	} {
 		if got := RanNothing(c.command, result(c.result)); got != c.want {
 			t.Errorf("%s with %q: got %t", c.command, c.result, got)

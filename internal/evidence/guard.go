@@ -65,7 +65,7 @@ var scriptPath = pattern(`\.(sh|bash|py|[cm]?js|ts|rb|pl|go)$`)
 func IsScript(file string) bool { return scriptPath().MatchString(file) }
 
 var (
-	selectsByName = pattern(`\bgo test\b.*\s-run[= ]|--test-name-pattern`)
+	selectsByName = pattern(`(?m)(^|[;&(])\s*(go test\b.*\s-run[= ]|node .*--test-name-pattern)`)
 	onlyBuilds    = pattern(`\s-(bench|fuzz)[= ]|-run[= ]['"]?(\^\$|NONE|none|XXX|xxx|['"]{2})`)
 )
 

@@ -157,9 +157,9 @@ func (q *inquiry) definitionIn(tree string, r *reading) evidence.Definition {
 	})
 }
 
-// defines reports whether a file is part of what a check does.
+// defines reports whether a file is part of what a check does. A Go program is named by its directory.
 func defines(r *reading, d evidence.Definition, file string) bool {
-	return slices.Contains(d.Files, file) || path.Dir(file) != "." && slices.Contains(d.Files, path.Dir(file)) || evidence.Matches(r.Inputs, file)
+	return slices.Contains(d.Files, file) || path.Ext(file) == ".go" && path.Dir(file) != "." && slices.Contains(d.Files, path.Dir(file)) || evidence.Matches(r.Inputs, file)
 }
 
 // undo works out how to give the work the tests and definitions of the tree from.
@@ -198,8 +198,12 @@ func (q *inquiry) undo(from string) (u undoing, err error) {
 // mendedByTestsAlone reports whether old failures are gone although only tests changed.
 // A new test file can do that by standing in for the code, or by patching it.
 func (q *inquiry) mendedByTestsAlone(changes []repo.Change) bool {
-	return !slices.ContainsFunc(changes, func(change repo.Change) bool { return !evidence.IsTest(change.Path) }) &&
-		slices.ContainsFunc(q.gating(), func(r *reading) bool { return r.reference.FailedByName() && !r.result.FailedByName() })
+	mended := func(r *reading) bool {
+		failed := slices.DeleteFunc(slices.Clone(r.reference.Tests), func(t evidence.Test) bool { return t.Outcome != evidence.Failed })
+		loads := func(suite string) bool { return !slices.Contains(r.result.Broken, suite) && r.lenient.HasTests(suite) }
+		return len(evidence.NotPassed(failed, r.result)) < len(failed) || slices.ContainsFunc(r.reference.Broken, loads)
+	}
+	return !slices.ContainsFunc(changes, func(change repo.Change) bool { return !evidence.IsTest(change.Path) }) && slices.ContainsFunc(q.gating(), mended)
 }
 
 func (q *inquiry) movedAway(change repo.Change) bool {

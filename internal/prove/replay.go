@@ -107,7 +107,10 @@ func (q *inquiry) suppliesOwnTest(r *reading) bool {
 // lacksOnlyItsSubject reports whether a check failed in the replay just because what it selects
 // or looks for is the work's own, and so was not there.
 func (q *inquiry) lacksOnlyItsSubject(r, again *reading, u undoing) bool {
-	if again.result.FailedByName() || !r.own() && (r.reference.ExitCode == 0 || r.reference.Ran() > 0) {
+	// unittest reports a name that it cannot find as a suite that does not load.
+	notFound := r.own() && len(again.result.Tests) == 0 && !slices.ContainsFunc(again.result.Broken, r.lenient.HasTests) &&
+		len(r.result.Tests) > 0 && !slices.ContainsFunc(r.result.Tests, func(t evidence.Test) bool { return !q.wrote(t) })
+	if again.result.FailedByName() && !notFound || !r.own() && (r.reference.ExitCode == 0 || r.reference.Ran() > 0) {
 		return false
 	}
 	d, sought := q.definition(r), false
@@ -122,7 +125,7 @@ func (q *inquiry) lacksOnlyItsSubject(r, again *reading, u undoing) bool {
 		}
 		sought = sought || searched || r.own() && among(d.Probed, change.Path) && change.Old.Exists() != change.New.Exists()
 	}
-	return sought || len(r.Added) > 0 && !r.reference.FailedByName()
+	return sought || notFound || len(r.Added) > 0 && !r.reference.FailedByName()
 }
 
 // among reports whether paths from a command line, which may be globs or directories, cover a file.
