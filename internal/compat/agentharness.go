@@ -80,7 +80,8 @@ func AgentHarness(ctx context.Context, words, env []string, stdin io.Reader, std
 		fmt.Fprintf(stderr, "%s%s %s: error: %s\n", usage, AgentHarnessName, command.name, text.Line(err.Error(), 500))
 		return exitUsage
 	}
-	service := &live.Service{Env: env, Stdin: stdin, Progress: stderr}
+	// A person's terminal inside an agent's window has that agent's variables, and their command lines have to keep working.
+	service := &live.Service{Env: env, Stdin: stdin, Progress: stderr, Relay: true}
 	service.Timeout, _ = taskfile.ParseTimeout(parsed.get("timeout"))
 	code, err := command.run(&harness{parsed, ctx, service, stdout})
 	if ctx.Err() != nil {

@@ -32,6 +32,8 @@ type Service struct {
 	Jobs int
 	// NoCache runs every check, even one whose files have not changed since it passed.
 	NoCache bool
+	// Relay takes a person's decisions from a live agent's shell too, and records that agent with them.
+	Relay bool
 	// Flags are the settings for any agent that is launched. ResetSpend makes their limits count from zero.
 	Flags      config.Flags
 	ResetSpend bool
@@ -70,5 +72,5 @@ func (s *Service) act(reason string) workflow.Act {
 	if account, err := user.Current(); err == nil {
 		who = account.Username
 	}
-	return workflow.Act{Who: who, Agent: s.Agent(), Unattended: s.launched(), Reason: reason, Now: time.Now()}
+	return workflow.Act{Who: who, Agent: s.Agent(), Unattended: s.launched(), Relay: s.Relay, Reason: reason, Now: time.Now()}
 }

@@ -18,8 +18,10 @@ type Act struct {
 	Agent string
 	// Unattended is set if Bridle launched that agent, so that no person is there to be relayed.
 	Unattended bool
-	Reason     string
-	Now        time.Time
+	// Relay lets a live agent's shell speak for the person, whatever the workflow says.
+	Relay  bool
+	Reason string
+	Now    time.Time
 }
 
 func (a Act) by() string {
@@ -30,7 +32,7 @@ func (a Act) by() string {
 }
 
 func (a Act) asPerson(w *Workflow, what string) error {
-	if a.Agent == "" || w != nil && w.Defaults.RelayedDecisions && !a.Unattended {
+	if a.Agent == "" || !a.Unattended && (a.Relay || w != nil && w.Defaults.RelayedDecisions) {
 		return nil
 	}
 	return fault.Refuse("only a person may %s, and this command was run by %s", what, a.Agent).
