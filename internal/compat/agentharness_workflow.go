@@ -96,7 +96,7 @@ func (h *harness) stepAsHook() (int, error) {
 	stop := live.StopOf(payload, live.DefaultBlocks)
 	f, err := h.flow()
 	if err != nil {
-		return exitUsage, h.blockOnError(stop, payload != hookwire.Payload{}, err)
+		return h.blockOnError(stop, payload != hookwire.Payload{}, err)
 	}
 	if payload == (hookwire.Payload{}) {
 		done, err := h.service.Step(h.ctx, f, h.get("node"), h.get("report-id"))
@@ -105,6 +105,7 @@ func (h *harness) stepAsHook() (int, error) {
 		}
 		return 0, err
 	}
+	f.Manner.ToAgent = true
 	answer, done, err := h.service.StopAfterStep(h.ctx, stop, f, h.get("node"), h.get("report-id"))
 	if err != nil {
 		return 0, err
@@ -115,14 +116,17 @@ func (h *harness) stepAsHook() (int, error) {
 	return 0, nil
 }
 
-func (h *harness) blockOnError(stop live.Stop, bounded bool, cause error) (err error) {
+func (h *harness) blockOnError(stop live.Stop, bounded bool, cause error) (code int, err error) {
 	answer := live.Answer{Reason: "The workflow cannot be stepped: " + cause.Error()}
 	if bounded {
 		state := taskfile.Under(taskfile.Root(h.get("task")), h.get("state"))
 		answer, err = h.service.StopOnError(h.ctx, stop, taskfile.StateFile(state), cause)
 	}
 	h.printAnswer(answer)
-	return err
+	if answer.Reason == "" { // Agent CLIs take exit code 2 for a block, whatever is printed.
+		return 0, err
+	}
+	return exitUsage, err
 }
 
 func (h *harness) printAnswer(answer live.Answer) {
