@@ -80,8 +80,16 @@ func (s *Service) Check(ctx context.Context, t *Task, filing Filing) (Checked, e
 		return Checked{}, err
 	}
 	for _, a := range t.artifacts {
-		results = append(results, a.Judge(taskfile.Inspect(t.root, a))...)
+		results = append(results, a.Judge(t.inspect(a))...)
 	}
 	done := report.New(report.Header{ID: slot.ID, TaskID: t.ID, TaskPath: t.Path}, time.Now(), results)
 	return Checked{done, slot.Path}, slot.Write(done)
+}
+
+// inspect also looks in the task file's own project, since checks may be run from anywhere else.
+func (t *Task) inspect(a report.Artifact) report.Found {
+	if found := taskfile.Inspect(t.root, a); found.Exists {
+		return found
+	}
+	return taskfile.Inspect(taskfile.Root(t.Path), a)
 }
