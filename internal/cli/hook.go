@@ -87,13 +87,9 @@ func (a *app) newHookInstall() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			var all []hook.Installed
-			for _, in.Dialect = range agents {
-				done, err := hook.Install(in, a.env)
-				if err != nil {
-					return err
-				}
-				all = append(all, done)
+			all, err := hook.InstallAll(in, agents, a.env)
+			if err != nil {
+				return err
 			}
 			return a.show(all, func() { a.printInstalled(in, all) })
 		},

@@ -39,6 +39,25 @@ type Installed struct {
 	Note string `json:"note,omitempty"`
 }
 
+// InstallAll installs the hook for several CLIs. If one's settings cannot be read, none are changed.
+func InstallAll(in Installation, agents []hookwire.Dialect, env []string) (all []Installed, err error) {
+	trial := in
+	trial.DryRun = true
+	for _, trial.Dialect = range agents {
+		if _, err := Install(trial, env); err != nil {
+			return nil, err
+		}
+	}
+	for _, in.Dialect = range agents {
+		done, err := Install(in, env)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, done)
+	}
+	return all, nil
+}
+
 // Install adds the hook to a CLI's settings, in place of an earlier one of Bridle's for the same
 // file, or removes it. All else in the settings is kept as it was written.
 func Install(in Installation, env []string) (Installed, error) {
