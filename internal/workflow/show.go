@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -159,7 +160,10 @@ func shape(t NodeType) string {
 	return "[%s]"
 }
 
+// quoted keeps a label from being read as markup, a formula ($$) or an icon (fa:fa-car).
+// It is never empty, which Mermaid cannot parse.
 func quoted(label string) string {
-	entities := strings.NewReplacer("#", "#35;", `"`, "#quot;", "<", "#lt;", ">", "#gt;", "&", "#amp;", "|", "#124;", "`", "#96;", "%", "#37;")
-	return `"` + entities.Replace(text.Line(label, 120)) + `"`
+	entities := strings.NewReplacer("#", "#35;", `"`, "#quot;", "<", "#lt;", ">", "#gt;", "&", "#amp;", "|", "#124;", "`", "#96;", "%", "#37;",
+		"$", "#36;", ":fa-", "#58;fa-")
+	return `"` + cmp.Or(entities.Replace(text.Line(label, 120)), "#32;") + `"`
 }
