@@ -3,7 +3,9 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -92,7 +94,7 @@ func (o Output) object() (jsonval.Object, *Problem) {
 	const fix = `Make the check print one JSON object on stdout. To judge a command by its exit code alone, declare it with "run".`
 	evidence := jsonval.Object{}.With("command", o.Command).With("exit_code", o.ExitCode)
 	stdout := strings.TrimSpace(strings.TrimPrefix(o.Stdout, "\uFEFF"))
-	value, err := jsonval.Parse([]byte(stdout))
+	value, err := jsonval.Parse([]byte(nullNonFinite(stdout)))
 	switch {
 	case stdout == "":
 		return nil, &Problem{summary, fmt.Sprintf("It printed nothing on stdout and exited with code %d.", o.ExitCode), fix, o.withStreams(evidence)}
@@ -104,6 +106,21 @@ func (o Output) object() (jsonval.Object, *Problem) {
 		return nil, &Problem{summary, "Its stdout is JSON, but not an object.", fix, evidence}
 	}
 	return value.Object(), nil
+}
+
+var stringOrNonFinite = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`) })
+
+// nullNonFinite puts null for the NaN and Infinity that Python's json module prints, though JSON has neither.
+func nullNonFinite(document string) string {
+	if !strings.Contains(document, "NaN") && !strings.Contains(document, "Infinity") {
+		return document
+	}
+	return stringOrNonFinite().ReplaceAllStringFunc(document, func(token string) string {
+		if token[0] == '"' {
+			return token
+		}
+		return "null"
+	})
 }
 
 func (o Output) withStreams(evidence jsonval.Object) jsonval.Object {

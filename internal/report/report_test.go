@@ -41,6 +41,16 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+func TestPythonsNonFiniteNumbersAreNull(t *testing.T) {
+	got := Read("c", "", Output{Stdout: `{"passed": true, "summary": "\" NaN", "score": NaN, "metadata": {"low": -Infinity}}`})
+	if !got.Passed || got.Summary != `" NaN` || got.Score != "null" || got.Metadata.Get("low") != "null" {
+		t.Errorf("got %+v", got)
+	}
+	if Read("c", "", Output{Stdout: `{"passed": NaN}`}).Passed {
+		t.Error("NaN passed")
+	}
+}
+
 func TestStreamsAreCutToTheirLastCharacters(t *testing.T) {
 	got := Read("c", "", Output{Stdout: `{}`, Stderr: "start" + strings.Repeat("é", 2000)})
 	if tail := got.Metadata.Get("stderr_tail").Text(); tail != strings.Repeat("é", 2000) {
