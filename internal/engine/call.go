@@ -166,7 +166,7 @@ func (s *Session) request(cell *site.Cell, a Assignment, call *ledger.Call, repo
 		return agent.Request{}, err
 	}
 	rules := s.Policy(a.Dir, a.Commands, a.Toolchains)
-	rules.Writable = []string{cell.Temp, cell.Scratch}
+	rules.Writable, rules.Granted = []string{cell.Temp, cell.Scratch}, cell.Confinement.Writable
 	request := agent.Request{
 		Prompt: prompt, Dir: a.Dir, Model: call.Model, UserEnv: s.Env,
 		Env: proc.Setenv(cell.Env, "BRIDLE_TASK_ID="+a.TaskID, "BRIDLE_ROLE="+string(a.Role), "BRIDLE_ATTEMPT="+strconv.Itoa(a.Attempt),

@@ -9,8 +9,8 @@ import (
 // fileOperations are what Locked allows, with the shell's own commands and the wrappers.
 const fileOperations = `: [ alias break cd continue echo eval exit export false getopts hash let local mapfile popd printf pushd
 	pwd read readarray readonly return set shift shopt sleep test trap true type umask unset wait which xargs
-	apply_patch base64 basename cat chmod cksum cmp column comm cp cut date df diff dirname du egrep expand expr fgrep file find fmt
-	fold grep head hexdump id join jq less ln ls md5sum mkdir mktemp more mv nl od paste printenv readlink realpath rev
+	apply_patch base64 basename cat chmod cksum cmp column comm cp cut date dd df diff dirname du egrep expand expr fgrep file find fmt
+	fold grep head hexdump id join jq less ln ls md5sum mkdir mktemp more mount mv nl od paste printenv readlink realpath rev
 	rg rm rmdir sed seq sha1sum sha256sum sha512sum shasum sort split stat strings tac tail tee touch tr tree truncate
 	uname uniq unlink wc whoami xxd`
 
@@ -59,6 +59,8 @@ func (w *walker) outsideProfile(c call) (rule, bool) {
 		return ruleHiddenProgram, true
 	case w.removesOutside(c):
 		return ruleDelete, true
+	case w.writesOutside(c):
+		return ruleWrite, true
 	case w.Profile == Locked:
 		return ruleLocked, !isFileOperation(c)
 	case oneOf(name, shells):
@@ -125,31 +127,6 @@ func (w *walker) partOfCheck(c call) bool {
 	return slices.ContainsFunc(w.checkCommands, func(command []string) bool {
 		return isKnown(command[0]) && len(c.args) >= len(command) && slices.Equal(c.args[:len(command)], command)
 	})
-}
-
-func installsGlobally(c call) bool {
-	name := unversioned(c.name())
-	if name == "python" && len(c.args) > 2 && c.args[1] == "-m" {
-		return installsGlobally(c.running(c.args[2:]))
-	}
-	o := c.parse("--location")
-	switch name {
-	case "npm", "pnpm", "yarn", "bun":
-		return o.operand(0) == "global" ||
-			oneOf(o.operand(0), "install i add update uninstall remove rm") && (o.has("-g --global") || o.value("--location") == "global")
-	case "pip", "uv":
-		return anyOf(o.operands, "install") && (o.has("--user --system --break-system-packages") || o.operand(0) == "tool")
-	case "cargo":
-		return o.operand(0) == "install" && !o.has("--root --list")
-	}
-	return false
-}
-
-func publishes(c call) bool {
-	o := c.parse("")
-	return oneOf(c.name(), "npm pnpm yarn bun cargo uv poetry pdm hatch gem mvn gradle") &&
-		oneOf(o.operand(0), "publish unpublish push deploy") && !o.has("--dry-run") &&
-		(oneOf(c.name(), "gem mvn") || strings.HasSuffix(o.operand(0), "publish")) // `yarn push` is a package's script.
 }
 
 // onlyLoopback reports whether curl or wget is pointed at this machine alone, as when trying out a server.

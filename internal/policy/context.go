@@ -33,6 +33,8 @@ func (w *walker) contextLayer(c call) {
 		}
 	case "chmod", "chown", "chgrp":
 		w.confinePermissions(c, o)
+	case "dd":
+		w.confineDD(c)
 	case "cp", "tee", "shred":
 		if slices.ContainsFunc(o.operands, func(arg string) bool { return isDisk(c.sh.resolve(arg)) }) {
 			w.deny(ruleDisk, c.args...)

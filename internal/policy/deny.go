@@ -7,8 +7,8 @@ import (
 
 const (
 	privilegeTools = `sudo sudoedit su doas pkexec runuser run0 chroot nsenter setcap visudo passwd useradd usermod userdel
-		mount umount modprobe insmod shutdown reboot halt poweroff`
-	diskTools = `dd mkfs mke2fs mkswap mkdosfs newfs fdisk sfdisk cfdisk gdisk sgdisk parted wipefs blkdiscard badblocks
+		umount modprobe insmod shutdown reboot halt poweroff`
+	diskTools = `mkfs mke2fs mkswap mkdosfs newfs fdisk sfdisk cfdisk gdisk sgdisk parted wipefs blkdiscard badblocks
 		hdparm cryptsetup losetup diskutil lvremove vgremove pvcreate pvremove fsck e2fsck swapon swapoff`
 )
 
@@ -36,6 +36,20 @@ func alwaysDenied(c call) (rule, bool) {
 		return rulePrivilege, true
 	case oneOf(name, diskTools) || oneOf(family, "mkfs fsck"):
 		return ruleDisk, true
+	case name == "mount": // With no operand it only lists.
+		o := c.parse("-t --types")
+		return rulePrivilege, len(o.operands) > 0 || slices.ContainsFunc(o.flags, func(f flag) bool {
+			return !oneOf(f.name, "-l -t -v -h -V --show-labels --types --verbose --help --version")
+		})
+	case name == "kill": // As the first argument, -1 is a signal.
+		return ruleKillAll, len(c.args) > 2 && slices.Contains(c.args[2:], "-1")
+	case name == "killall5":
+		return ruleKillAll, true
+	case oneOf(name, "jj sl hg"):
+		o := c.parse("-R --repository --cwd --config --color --at-op --at-operation")
+		return rulePush, !o.has("-h --help") && (o.operand(0) == "push" || o.operand(0) == "git" && o.operand(1) == "push")
+	case oneOf(name, "git hub") && !isKnown(parseGit(c).verb):
+		return ruleHiddenVerb, true
 	case name == "git" || name == "hub" || !isKnown(name):
 		return rulePush, parseGit(c).pushes()
 	case oneOf(name, "git-push git-send-pack git-http-push"):

@@ -25,7 +25,14 @@ type gitCall struct {
 	places []string
 	// aliases are the definitions that the command line gives or stores.
 	aliases []string
+	// helpers are the shell commands that the line gives it as an editor, a pager and the like.
+	helpers []string
 }
+
+const (
+	gitHelperVariables = "GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_PAGER GIT_SSH_COMMAND GIT_EXTERNAL_DIFF EDITOR VISUAL PAGER"
+	gitHelperSettings  = "core.editor sequence.editor core.pager core.sshcommand diff.external"
+)
 
 func parseGit(c call) gitCall {
 	o := c.parseLeading("-C -c --git-dir --work-tree --namespace --config-env --attr-source")
@@ -41,9 +48,21 @@ func parseGit(c call) gitCall {
 	for _, dir := range o.values("--git-dir --work-tree") {
 		g.places = append(g.places, from.resolve(dir))
 	}
+	for name := range strings.FieldsSeq("GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR") {
+		if dir := c.sh.vars[name]; dir != "" {
+			g.places = append(g.places, from.resolve(dir))
+		}
+	}
+	for name := range strings.FieldsSeq(gitHelperVariables) {
+		if source := c.sh.vars[name]; source != "" {
+			g.helpers = append(g.helpers, source)
+		}
+	}
 	for _, setting := range o.values("-c") {
 		if key, value, _ := strings.Cut(setting, "="); strings.HasPrefix(key, "alias.") {
 			g.aliases = append(g.aliases, value)
+		} else if oneOf(strings.ToLower(key), gitHelperSettings) {
+			g.helpers = append(g.helpers, value)
 		}
 	}
 	if i := slices.IndexFunc(g.rest.operands, func(key string) bool { return strings.HasPrefix(key, "alias.") }); g.verb == "config" && i >= 0 {
@@ -54,8 +73,13 @@ func parseGit(c call) gitCall {
 
 const longestPath = 4096
 
+// asksForHelp looks only at the first argument, since a later one may be another option's value.
+func (g gitCall) asksForHelp() bool {
+	return len(g.args) > 0 && oneOf(g.args[0], "--help -h") && len(g.rest.operands) == 0
+}
+
 func (g gitCall) pushes() bool {
-	return oneOf(g.verb, "push send-pack http-push") ||
+	return oneOf(g.verb, "push send-pack http-push") && !g.asksForHelp() ||
 		oneOf(g.verb, "subtree lfs svn p4") && anyOf(g.rest.operands, "push dcommit submit")
 }
 
@@ -64,6 +88,12 @@ func (w *walker) runFromGit(c call) {
 	g := parseGit(c)
 	c.sh = w.subshell(c.sh)
 	c.sh.dir = g.places[0]
+	for name := range strings.FieldsSeq(gitHelperVariables) {
+		delete(c.sh.vars, name) // Otherwise a helper that runs git would be walked without end.
+	}
+	for _, source := range g.helpers {
+		w.innerScript(c, source)
+	}
 	for _, alias := range g.aliases {
 		if source, ok := strings.CutPrefix(alias, "!"); ok {
 			w.innerScript(c, source)
@@ -92,7 +122,7 @@ func (w *walker) gitOutsideSafe(c call) (rule, bool) {
 	g := parseGit(c)
 	isOutside := func(dir string) bool { return w.place(c.sh, dir) == outside }
 	switch {
-	case g.verb == "" || oneOf(g.verb, gitReads) || g.onlyLists():
+	case g.verb == "" || oneOf(g.verb, gitReads) || g.onlyLists() || g.asksForHelp():
 		return rule{}, false
 	case oneOf(g.verb, "fetch pull ls-remote"), g.verb == "remote" && g.rest.operand(0) == "update",
 		g.verb == "clone" && slices.ContainsFunc(g.rest.operands, func(arg string) bool { return strings.Contains(arg, ":") }):

@@ -32,6 +32,7 @@ var wrappers = [...]wrapper{
 	{names: "strace ltrace", valued: "-o -e -p -s"},
 	{names: "xvfb-run", valued: "-n -s -e -f --server-num --server-args"},
 	{names: "npx bunx pnpx", valued: "-p --package", script: "-c --call", runner: true},
+	{names: "uvx", valued: "-p --python --from --with", runner: true},
 	{names: "cross-env dotenv", valued: "-e", runner: true},
 	{names: "npm pnpm yarn bun", verbs: "exec x dlx", valued: "-p -w -F --package --workspace --filter", script: "-c --call", chdir: "-C --dir --cwd", runner: true},
 	{names: "uv poetry pipenv pdm hatch", verbs: "run", valued: "-p --python --with --group --extra --project --package --env-file", chdir: "--directory", runner: true},

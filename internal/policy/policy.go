@@ -48,6 +48,8 @@ type Policy struct {
 	Workspace string `json:"workspace"`
 	// Writable lists other directories in which deletion is fine, such as the private TMPDIR.
 	Writable []string `json:"writable,omitempty"`
+	// Granted lists paths that may be written but not deleted recursively, such as those that the sandbox leaves open.
+	Granted []string `json:"granted,omitempty"`
 	// Home is what ~ and $HOME stand for.
 	Home string `json:"home,omitempty"`
 	// Allow and Deny are the user's rules: the first words of a command, each of which may be a glob.

@@ -122,6 +122,17 @@ func TestPathsCountFromTheCommandsDirectory(t *testing.T) {
 	wantRules(t, Policy{}, map[string]string{"rm -rf build": "", "rm -rf ~/x": "delete-outside", "docker ps": "profile-safe", "": ""})
 }
 
+func TestGrantedPathsMayBeWrittenAndAHomeUnderTmpMayNot(t *testing.T) {
+	p := testPolicy(Safe)
+	p.Home, p.Granted = "/tmp/me", []string{"/tmp/me/.local/share/app/"}
+	wantRules(t, p, map[string]string{
+		"cp x ~/.local/share/app/x":  "",
+		"rm -r ~/.local/share/app/x": "delete-outside",
+		"echo x > ~/.bashrc":         "write-outside",
+		"echo x > /tmp/x":            "",
+	})
+}
+
 func TestBadPolicyIsReportedAndDeniesEverything(t *testing.T) {
 	for _, p := range []Policy{
 		{Profile: "strict"}, {Allow: []string{" "}}, {Deny: []string{"a | b"}}, {Deny: []string{"rm $HOME"}},

@@ -118,9 +118,7 @@ func (w *walker) redirect(r *syntax.Redirect, sh *shell, in input) input {
 		}
 		return input{}
 	}
-	if target := w.text(r.Word, sh); isDisk(sh.resolve(target)) {
-		w.deny(ruleDisk, r.Op.String(), target)
-	}
+	w.redirectOutput(r.Op, w.text(r.Word, sh), sh)
 	return in
 }
 
