@@ -127,6 +127,10 @@ func TestPlaceholdersAreNotSecrets(t *testing.T) {
 func TestValuesOfSecretVariablesAreMasked(t *testing.T) {
 	for _, c := range []struct{ entry, text, want string }{
 		{"MY_API_KEY=open-sesame-42", "a open-sesame-42 b open-sesame-42", "a [masked] b [masked]"},
+		{"MYSQL_PWD=open_sesame", "open_sesame", Masked},
+		{"MY_API_KEY=open_sesame", "open_sesame", Masked},
+		{"STRIPE_KEY=open_sesame_42", "open_sesame_42", Masked},
+		{"STRIPE_KEY=qHZrTkWWpbXnLcVd", "qHZrTkWWpbXnLcVd", Masked},
 		{"PGPASSWORD=two words\n", "two words", Masked},
 		{`DB_PASS=say "friend"`, `{"out":"say \"friend\""}`, `{"out":"[masked]"}`},
 		{"AWS_SECRET_ACCESS_KEY=/" + body(39), "/" + body(39), Masked},
@@ -139,6 +143,7 @@ func TestValuesOfSecretVariablesAreMasked(t *testing.T) {
 	}
 	for entry := range strings.FieldsSeq(`TOKEN=abc USE_AUTH=true DB_PASSWORD=postgres SSH_KEY=/home/me/.ssh/id TLS_KEY=./certs/dev.key
 		TOKEN_URL=https://example.com/token GIT_AUTHOR_NAME=Somebody MAX_TOKENS=10000000 GIT_CONFIG_KEY_0=core.hooksPath
+		SORT_KEY=created_at PARTITION_KEY=customerId DB_AUTH=kerberos OLDPWD=somewhere START_PWD=/home/me/project
 		PWD=somewhere DATABASE_URL=postgres://postgres:postgres@db/app KEYBOARD=international BROKEN`) {
 		if got := NewMasker([]string{entry}).Mask(entry); got != entry {
 			t.Errorf("%s became %s", entry, got)

@@ -1,9 +1,11 @@
 package secret
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // valuesOf returns the texts to hide for one environment variable. None has a line break.
@@ -13,7 +15,7 @@ func valuesOf(name, value string) []string {
 	if password := urlPassword(value); !isTrivial(password) {
 		values = append(values, password)
 	}
-	if !namesSecret(name) || isPath(value) {
+	if hint := hintOf(name); hint == noHint || isPath(value) || hint == weakHint && isIdentifier(value) {
 		return values
 	}
 	for line := range strings.Lines(value) {
@@ -28,16 +30,45 @@ func valuesOf(name, value string) []string {
 	return values
 }
 
-func namesSecret(name string) bool {
+// A hint is how surely a variable's name says that it holds a secret.
+type hint int
+
+const (
+	noHint hint = iota
+	// weakHint is a word with everyday meanings too, as in SORT_KEY.
+	weakHint
+	strongHint
+)
+
+func hintOf(name string) hint {
 	words := strings.Split(strings.ToUpper(name), "_")
 	describes := "COMMAND DIR ENDPOINT FILE HEADER HELPER HOST ID LIMIT METHOD MODE NAME PATH PROVIDER SOCK TYPE URI URL USER USERNAME"
 	if oneOf(words[len(words)-1], describes) || slices.Contains(words, "PUBLIC") || strings.HasPrefix(name, "GIT_CONFIG_KEY_") {
-		return false
+		return noHint
 	}
-	return slices.ContainsFunc(words, func(word string) bool {
-		return oneOf(word, "APIKEY AUTH AUTHORIZATION COOKIE CREDENTIAL CREDENTIALS KEY PASS PASSPHRASE PASSWD PAT") ||
-			strings.HasSuffix(word, "TOKEN") || strings.HasSuffix(word, "SECRET") || strings.HasSuffix(word, "PASSWORD")
-	})
+	found := noHint
+	for i, word := range words {
+		switch {
+		case oneOf(word, "APIKEY AUTHORIZATION CREDENTIAL CREDENTIALS PASS PASSPHRASE PASSWD PAT"),
+			strings.HasSuffix(word, "TOKEN"), strings.HasSuffix(word, "SECRET"), strings.HasSuffix(word, "PASSWORD"),
+			i > 0 && word == "PWD",
+			i > 0 && word == "KEY" && oneOf(words[i-1], "ACCESS ADMIN API APP AUTH ENCRYPTION HMAC JWT LICENSE MASTER PRIVATE SIGNING"):
+			return strongHint
+		case oneOf(word, "AUTH COOKIE KEY"):
+			found = weakHint
+		}
+	}
+	return found
+}
+
+var identifierPattern = sync.OnceValue(func() *regexp.Regexp {
+	const word = `(?:[A-Z]{1,14}|[A-Za-z][a-z]{0,13}|[A-Za-z][a-z]{1,13}(?:[A-Z][a-z]{1,13}){1,3})`
+	return regexp.MustCompile(`^` + word + `(?:[_.-]` + word + `)*$`)
+})
+
+// isIdentifier reports whether a value is a few words with no digit, such as created_at or createdAt.
+func isIdentifier(value string) bool {
+	return len(value) <= 32 && identifierPattern().MatchString(value)
 }
 
 // isTrivial reports whether hiding a value would only garble ordinary text.
