@@ -13,7 +13,11 @@ import (
 // BRIDLE_SANDBOX, set to a sandbox's name, rules out the other. Each is probed once in a process.
 func Available() (Sandbox, string) {
 	candidates := []Sandbox{Bubblewrap, Landlock}
-	if wanted := Sandbox(os.Getenv("BRIDLE_SANDBOX")); slices.Contains(candidates, wanted) {
+	wanted := Sandbox(strings.ToLower(strings.TrimSpace(os.Getenv("BRIDLE_SANDBOX"))))
+	if wanted == "bwrap" {
+		wanted = Bubblewrap
+	}
+	if slices.Contains(candidates, wanted) {
 		candidates = []Sandbox{wanted}
 	} else if wanted != "" {
 		return NoSandbox, fmt.Sprintf("BRIDLE_SANDBOX is %q, and must be bubblewrap or landlock", wanted)

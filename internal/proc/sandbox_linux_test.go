@@ -168,11 +168,11 @@ func TestGoBuildsInAFreshHome(t *testing.T) {
 }
 
 func TestEnvironmentNarrowsTheChoice(t *testing.T) {
-	for _, sandbox := range bothSandboxes {
-		t.Setenv("BRIDLE_SANDBOX", string(sandbox))
+	for spelling, sandbox := range map[string]Sandbox{"bubblewrap": Bubblewrap, "bwrap": Bubblewrap, "landlock": Landlock, "Landlock": Landlock} {
+		t.Setenv("BRIDLE_SANDBOX", spelling)
 		got, reason := Available()
 		if works := probe(sandbox) == nil; works && got != sandbox || !works && (got != NoSandbox || reason == "") {
-			t.Errorf("asked for %s, got %q, %q", sandbox, got, reason)
+			t.Errorf("asked for %s, got %q, %q", spelling, got, reason)
 		}
 	}
 	t.Setenv("BRIDLE_SANDBOX", "jail")
