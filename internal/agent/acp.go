@@ -55,11 +55,12 @@ func (a acpAgent) Name() string { return acpPrefix + a.line }
 func (a acpAgent) Run(ctx context.Context, request Request) (Outcome, error) {
 	c := newCall(request)
 	c.spec.Argv = proc.Shell(a.line)
-	login, state := "log in with the agent's own command", []string(nil)
+	login := "log in with the agent's own command"
+	var state, settings []string
 	if known, ok := cliNamed(filepath.Base(a.path)); ok {
-		login, state = known.login, known.state(c.Env)
+		login, state, settings = known.login, known.state(c.Env), known.settings(c.Env)
 	}
-	if err := c.confine(state); err != nil {
+	if err := c.confine(state, settings); err != nil {
 		return Outcome{}, err
 	}
 	if c.ReadOnly && c.spec.Sandbox == proc.NoSandbox {

@@ -15,6 +15,8 @@ type failure struct {
 	ending  Ending
 	message string
 	retryAt time.Time
+	// status is the provider's HTTP status, or 0.
+	status int
 }
 
 // classify reads an error by its HTTP status, or 0 if that is unknown, and its message.
@@ -24,11 +26,18 @@ func classify(status int, message string, retryAt time.Time) *failure {
 	if retryAt.IsZero() {
 		retryAt = retryHint(message, time.Now())
 	}
-	f := &failure{ending: endingOf(cmp.Or(status, statusIn(message)), message), message: message, retryAt: retryAt}
+	status = cmp.Or(status, statusIn(message))
+	f := &failure{ending: endingOf(status, message), message: message, retryAt: retryAt, status: status}
 	if f.ending == Quota && !retryAt.IsZero() {
 		f.ending = RateLimited
 	}
 	return f
+}
+
+// unexplainedRefusal reports whether the provider rejected the request for a reason that has no ending of its own.
+// Codex passes on the body of a 400 without its status.
+func (f *failure) unexplainedRefusal() bool {
+	return f.ending == Crashed && (f.status/100 == 4 || mentions(f.message, "invalid_request_error"))
 }
 
 func endingOf(status int, message string) Ending {
@@ -82,7 +91,7 @@ var (
 		return regexp.MustCompile(`(?i)\b(?:try again|retry|retrying|resets?) (?:in|after) ((?:[\d.]+ ?[a-z]+,? ?(?:and )?)+)`)
 	})
 	spanPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)(\d+(?:\.\d+)?) ?(ms|milli|[dhms])`)
+		return regexp.MustCompile(`(?i)(\d+(?:\.\d+)?) ?([a-z]+)`)
 	})
 )
 
@@ -104,13 +113,34 @@ func retryHint(message string, now time.Time) time.Time {
 	if match == nil {
 		return time.Time{}
 	}
-	units := map[string]float64{"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 	var seconds float64
 	for _, span := range spanPattern().FindAllStringSubmatch(match[1], -1) {
 		amount, _ := strconv.ParseFloat(span[1], 64) // Too large a number is infinite, which after refuses.
-		seconds += amount * units[strings.ToLower(span[2])]
+		seconds += amount * unitOf(span[2]).Seconds()
 	}
 	return after(now, seconds)
+}
+
+// unitOf returns the span of time that a whole word names, or 0.
+func unitOf(word string) time.Duration {
+	const day = 24 * time.Hour
+	switch strings.ToLower(word) {
+	case "ms", "msec", "msecs", "millis", "millisecond", "milliseconds":
+		return time.Millisecond
+	case "s", "sec", "secs", "second", "seconds":
+		return time.Second
+	case "m", "min", "mins", "minute", "minutes":
+		return time.Minute
+	case "h", "hr", "hrs", "hour", "hours":
+		return time.Hour
+	case "d", "day", "days":
+		return day
+	case "w", "week", "weeks":
+		return 7 * day
+	case "mo", "month", "months":
+		return 30 * day
+	}
+	return 0
 }
 
 // after returns zero unless seconds is a wait that can be believed.

@@ -21,9 +21,10 @@ func claudeCLI() cli {
 		help:  []string{"--help"},
 		flags: []string{"--print", "--output-format", "--verbose", "--permission-mode", "--allowedTools", "--tools",
 			"--strict-mcp-config", "--model", "--resume", "--add-dir", "--settings"},
-		stop:    syscall.SIGINT, // At SIGTERM it reports no cost.
-		state:   claudeState,
-		prepare: prepareClaude,
+		stop:     syscall.SIGINT, // At SIGTERM it reports no cost.
+		state:    claudeState,
+		settings: claudeSettings,
+		prepare:  prepareClaude,
 	}
 }
 
@@ -35,6 +36,10 @@ func claudeState(env []string) []string {
 		filepath.Join(proc.Getenv(env, "HOME"), ".claude.json"),
 		filepath.Join(userDir(env, "XDG_CACHE_HOME", ".cache"), "claude-cli-nodejs"),
 	}
+}
+
+func claudeSettings(env []string) []string {
+	return under(claudeHome(env), "settings.json settings.local.json CLAUDE.md hooks agents commands skills rules")
 }
 
 type claudeReader struct {

@@ -38,6 +38,8 @@ type cli struct {
 
 	// state returns what it must be able to write: directories, and files that end in .json.
 	state func(env []string) []string
+	// settings returns what, within its state, the user's next session would run or obey with no sandbox.
+	settings func(env []string) []string
 	// check, if set, refuses settings.
 	check func(env []string) error
 	// prepare adds arguments, environment and hooks to the call.
@@ -72,7 +74,7 @@ func (a installed) Run(ctx context.Context, request Request) (Outcome, error) {
 	}
 	c := newCall(request)
 	c.spec.Argv, c.spec.StopSignal, c.out.Model = []string{a.path}, a.stop, c.Model
-	if err := c.confine(append(a.state(c.Env), c.outbox())); err != nil {
+	if err := c.confine(append(a.state(c.Env), c.outbox()), a.settings(c.Env)); err != nil {
 		return Outcome{}, err
 	}
 	output, err := a.prepare(c)
@@ -140,8 +142,8 @@ func (c *call) borrowToken(names ...string) string {
 // outbox is the one writable part of Private, for what the CLI and its hooks leave for the adapter.
 func (c *call) outbox() string { return filepath.Join(c.Private, "out") }
 
-// confine lets the agent write its state and its report, and takes the workspace away from a judge.
-func (c *call) confine(state []string) error {
+// confine lets the agent write its state and its report but not its settings, and takes the workspace away from a judge.
+func (c *call) confine(state, settings []string) error {
 	state = slices.DeleteFunc(state, func(path string) bool { return !filepath.IsAbs(path) })
 	for _, path := range state {
 		if filepath.Ext(path) == ".json" {
@@ -153,6 +155,10 @@ func (c *call) confine(state []string) error {
 		}
 	}
 	c.spec.Writable = slices.Concat(c.spec.Writable, state, []string{c.Scratch})
+	// Landlock can spare a file only by forbidding new ones beside it, and every CLI makes some.
+	if c.spec.Sandbox == proc.Bubblewrap {
+		c.spec.ReadOnly = slices.Concat(c.spec.ReadOnly, settings)
+	}
 	if c.ReadOnly {
 		c.spec.Writable = slices.DeleteFunc(c.spec.Writable, func(path string) bool { return within(path, c.Dir) })
 		c.spec.ReadOnly = append(slices.Clone(c.spec.ReadOnly), c.Dir)
@@ -170,6 +176,15 @@ func resolved(path string) string {
 		return target
 	}
 	return path
+}
+
+// under returns the paths in dir of a list of names.
+func under(dir, names string) []string {
+	var paths []string
+	for name := range strings.FieldsSeq(names) {
+		paths = append(paths, filepath.Join(dir, name))
+	}
+	return paths
 }
 
 // userDir returns the directory that a variable names, or else the one at fallback under the home.

@@ -20,17 +20,22 @@ import (
 func codexCLI() cli {
 	return cli{
 		name: "codex", npm: "@openai/codex", tested: "0.169.0",
-		login:   "run `codex login`, or check the provider's key",
-		units:   []task.Unit{task.Tokens},
-		help:    []string{"exec", "--help"},
-		flags:   []string{"--json", "--skip-git-repo-check", "--model", "--sandbox", "--config", "--add-dir"},
-		stop:    syscall.SIGINT, // SIGTERM leaves its commands running.
-		state:   func(env []string) []string { return []string{codexHome(env)} },
-		prepare: prepareCodex,
+		login:    "run `codex login`, or check the provider's key",
+		units:    []task.Unit{task.Tokens},
+		help:     []string{"exec", "--help"},
+		flags:    []string{"--json", "--skip-git-repo-check", "--model", "--sandbox", "--config", "--add-dir"},
+		stop:     syscall.SIGINT, // SIGTERM leaves its commands running.
+		state:    func(env []string) []string { return []string{codexHome(env)} },
+		settings: codexSettings,
+		prepare:  prepareCodex,
 	}
 }
 
 func codexHome(env []string) string { return userDir(env, "CODEX_HOME", ".codex") }
+
+func codexSettings(env []string) []string {
+	return under(codexHome(env), "config.toml hooks.json AGENTS.md hooks rules prompts")
+}
 
 type codexReader struct{ *call }
 

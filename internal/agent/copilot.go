@@ -26,10 +26,11 @@ func copilotCLI() cli {
 		flags: []string{"--output-format", "--usage-output-file", "--no-ask-user", "--no-auto-update", "--disable-builtin-mcps",
 			"--model", "--resume", "--session-id", "--max-ai-credits", "--secret-env-vars", "--add-dir", "--plugin-dir",
 			"--available-tools", "--allow-all-tools", "--allow-all-paths", "--allow-all-urls"},
-		stop:    syscall.SIGTERM,
-		state:   copilotState,
-		check:   func(env []string) error { _, err := CopilotBilling(env); return err },
-		prepare: prepareCopilot,
+		stop:     syscall.SIGTERM,
+		state:    copilotState,
+		settings: copilotSettings,
+		check:    func(env []string) error { _, err := CopilotBilling(env); return err },
+		prepare:  prepareCopilot,
 	}
 }
 
@@ -38,7 +39,13 @@ func copilotState(env []string) []string {
 	if runtime.GOOS == "darwin" {
 		cache = userDir(env, "", "Library/Caches")
 	}
-	return []string{userDir(env, "COPILOT_HOME", ".copilot"), filepath.Join(cache, "copilot")}
+	return []string{copilotHome(env), filepath.Join(cache, "copilot")}
+}
+
+func copilotHome(env []string) string { return userDir(env, "COPILOT_HOME", ".copilot") }
+
+func copilotSettings(env []string) []string {
+	return under(copilotHome(env), "settings.json mcp-config.json lsp-config.json copilot-instructions.md hooks agents skills extensions")
 }
 
 type copilotReader struct {
@@ -203,7 +210,7 @@ func (r *copilotReader) explain(e copilotEvent) *failure {
 	f.ending = cmp.Or(byType[e.Data.ErrorType], f.ending)
 	// Only the failed request has the provider's own code, which tells a quota from a rate limit.
 	if last := r.pending; last != nil && (f.ending == Crashed || f.ending == RateLimited && last.ending == Quota) {
-		f.ending = last.ending
+		f.ending, f.status = last.ending, cmp.Or(f.status, last.status)
 	}
 	return f
 }

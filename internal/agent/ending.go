@@ -22,6 +22,10 @@ func (c *call) end(ending Ending, detail string) {
 func (c *call) endWith(f *failure) {
 	c.end(f.ending, f.message)
 	c.out.RetryAt = f.retryAt
+	if f.unexplainedRefusal() && !c.worked { // Another attempt would be refused too, and the task is not at fault.
+		c.out.Ending = Unusable
+		c.out.Cure = "the provider refused the request: check your account with it, the model's name and the agent's own settings"
+	}
 }
 
 // stopped ends the call if it was Bridle that stopped the process, and reports whether it was.

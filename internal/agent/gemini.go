@@ -29,11 +29,17 @@ func geminiCLI() cli {
 			dir := filepath.Join(geminiHome(env), ".gemini")
 			return []string{dir, filepath.Join(dir, "tmp"), filepath.Join(dir, "history")}
 		},
-		prepare: prepareGemini,
+		settings: geminiSettings,
+		prepare:  prepareGemini,
 	}
 }
 
 func geminiHome(env []string) string { return userDir(env, "GEMINI_CLI_HOME", "") }
+
+func geminiSettings(env []string) []string {
+	return under(filepath.Join(geminiHome(env), ".gemini"),
+		"settings.json trustedFolders.json .env GEMINI.md hooks agents commands skills policies extensions")
+}
 
 // geminiJudgePolicy is needed because the model can talk its way out of Gemini's own plan mode.
 const geminiJudgePolicy = `[[rule]]

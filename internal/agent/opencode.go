@@ -29,6 +29,7 @@ func opencodeCLI() cli {
 		noStopHook:    true,
 		sessionPrefix: "ses_",
 		state:         opencodeState,
+		settings:      opencodeSettings,
 		prepare:       prepareOpencode,
 	}
 }
@@ -38,8 +39,17 @@ func opencodeState(env []string) []string {
 		filepath.Join(userDir(env, "XDG_DATA_HOME", ".local/share"), "opencode"),
 		filepath.Join(userDir(env, "XDG_STATE_HOME", ".local/state"), "opencode"),
 		filepath.Join(userDir(env, "XDG_CACHE_HOME", ".cache"), "opencode"),
-		filepath.Join(userDir(env, "XDG_CONFIG_HOME", ".config"), "opencode"),
+		opencodeConfigDir(env),
 	}
+}
+
+func opencodeConfigDir(env []string) string {
+	return filepath.Join(userDir(env, "XDG_CONFIG_HOME", ".config"), "opencode")
+}
+
+func opencodeSettings(env []string) []string {
+	return under(opencodeConfigDir(env),
+		"opencode.json opencode.jsonc config.json AGENTS.md plugin plugins tool tools agent agents command commands skill skills")
 }
 
 //go:embed opencode_plugin.js

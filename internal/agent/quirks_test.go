@@ -175,6 +175,7 @@ func TestProviderErrorsAreToldApart(t *testing.T) {
 		{agent.Quota, model.Fail(400, nil, "invalid_request_error", "Your credit balance is too low."), []string{"claude"}},
 		{agent.Overloaded, model.Fail(503, nil, "server_error", "Try later."), []string{"codex", "claude"}},
 		{agent.ContextFull, model.Fail(400, nil, "context_length_exceeded", "prompt is too long"), []string{"copilot", "codex", "claude", "gemini"}},
+		{agent.Unusable, model.Fail(400, nil, "invalid_request_error", "This account has been suspended."), []string{"copilot", "codex", "claude", "gemini"}},
 		{agent.Unusable, model.Fail(404, nil, "model_not_found", "The model does not exist."), []string{"copilot", "codex", "claude", "gemini"}},
 	} {
 		for _, name := range c.agents {

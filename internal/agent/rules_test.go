@@ -81,6 +81,9 @@ func TestResetTimes(t *testing.T) {
 		"Retrying after 1500ms...":                   1500 * time.Millisecond,
 		"or try again at 7:52 AM.":                   113 * time.Minute,
 		"Try again at Mar 3rd, 2026 6:00 PM.":        36*time.Hour + time.Minute,
+		"Try again in 1 month.":                      30 * 24 * time.Hour,
+		"Try again in 2 weeks, 1 day":                15 * 24 * time.Hour,
+		"retry after 3 more requests":                0,
 		"try again in a moment":                      0,
 		"try again at 77:52 AM":                      0,
 		"retry in 99999999999999999999999 days":      0,
@@ -120,6 +123,32 @@ func TestARetryThatPassedDoesNotExcuseAHang(t *testing.T) {
 	c.say("Working.")
 	if c.conclude(proc.Result{Ending: proc.WentIdle}); c.out.Ending != Hung {
 		t.Errorf("ended %s", c.out.Ending)
+	}
+}
+
+func TestARefusalBeforeAnyWorkIsAFaultOfTheEnvironment(t *testing.T) {
+	for _, c := range []struct {
+		status  int
+		message string
+		worked  bool
+		want    Ending
+		prompts float64
+	}{
+		{400, "This organization has been disabled.", false, Unusable, 0},
+		{0, "unexpected status 451", false, Unusable, 0},
+		{0, `{"error":{"type":"invalid_request_error"}}`, false, Unusable, 0},
+		{400, "This organization has been disabled.", true, Crashed, 1},
+		{400, "prompt is too long", false, ContextFull, 1},
+		{429, "slow down", false, RateLimited, 0},
+		{0, "something broke", false, Crashed, 1},
+	} {
+		call := newCall(Request{})
+		call.worked = c.worked
+		call.fail(classify(c.status, c.message, time.Time{}))
+		call.conclude(proc.Result{Ending: proc.Exited, Code: 1})
+		if out := call.outcome(); out.Ending != c.want || out.Usage[task.Prompts] != c.prompts || (out.Cure != "") != (c.want == Unusable) {
+			t.Errorf("%+v: %+v", c, out)
+		}
 	}
 }
 

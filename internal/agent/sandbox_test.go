@@ -1,6 +1,7 @@
 package agent_test
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -39,6 +40,30 @@ func testSandbox(t *testing.T, sandbox proc.Sandbox) {
 			r.Error("it was not the sandbox that stopped the writes")
 		}
 		wantUsage(r, out.Usage, 1, 4)
+	})
+}
+
+func TestAgentCannotChangeItsOwnSettingsUnderBubblewrap(t *testing.T) {
+	needSandbox(t, proc.Bubblewrap)
+	eachAgent(t, func(r *rig) {
+		file := filepath.Join(r.Home, map[string]string{
+			"claude": ".claude/settings.json", "codex": ".codex/config.toml", "gemini": ".gemini/settings.json",
+			"copilot": ".copilot/settings.json", viaACP: ".copilot/settings.json", "opencode": ".config/opencode/opencode.json",
+		}[r.name])
+		before, err := os.ReadFile(file)
+		if err != nil {
+			before = []byte("{}")
+			writeFile(r.T, file, "{}")
+		}
+		request := r.request()
+		request.Confinement.Sandbox = proc.Bubblewrap
+		// It only asks the kernel, since some CLIs refuse a plain write to their settings before the sandbox sees it.
+		r.Play(model.Steps(model.Shell("test -w "+text.ShellWord(file)+" || echo read-only > a.txt"), model.Text("Done.")))
+		if r.run(request, agent.Finished).HooksMissing {
+			r.Error("the hooks did not load")
+		}
+		r.wantFile(r.path("a.txt"), "read-only")
+		r.wantFile(file, strings.TrimSpace(string(before)))
 	})
 }
 
