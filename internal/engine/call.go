@@ -86,6 +86,7 @@ func (s *Session) Call(ctx context.Context, a Assignment) (Answer, error) {
 		case agent.Cancelled:
 			return answer, cmp.Or(ctx.Err(), context.Canceled)
 		case agent.Unauthenticated, agent.Unusable:
+			answer.Resume = nil // the session itself may be what is refused
 			return answer, fault.Refuse("%s cannot work: %s", agentName(runner), answer.Detail).Try("%s", cmp.Or(answer.Cure, "mend that, and run the same command"))
 		case agent.RateLimited, agent.Overloaded, agent.Quota:
 			wait, worthIt := waits.next(answer.Outcome, s.Settings.RateLimitWait)
