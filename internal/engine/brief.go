@@ -110,11 +110,12 @@ func (j *job) brief(role pipeline.Role) (brief kit.Brief, err error) {
 }
 
 // addPatches shows a judge the change, with the guarded edits apart.
-func (j *job) addPatches(brief *kit.Brief) (err error) {
+func (j *job) addPatches(brief *kit.Brief) error {
+	base, err := j.reference()
 	patch := func(paths []string) string {
 		buffer := text.NewBuffer(maxPatch, 0)
 		if err == nil {
-			err = j.Repo.Patch(buffer, j.record.Base.Tree, j.record.State.Work, paths...)
+			err = j.Repo.Patch(buffer, base.Tree, j.record.State.Work, paths...)
 		}
 		return j.Host.Masker.Mask(buffer.String())
 	}

@@ -34,6 +34,8 @@ type job struct {
 	counted int
 	// offer is set where the work comes from the user's checkout, and no writer is called.
 	offer *taking
+	// against is the last answer of [job.reference].
+	against reference
 }
 
 // drive carries out a task's steps until its pipeline stops. The record is saved after every
@@ -247,8 +249,12 @@ func (j *job) subject(work string) (prove.Subject, error) {
 	if err != nil {
 		return prove.Subject{}, err
 	}
+	base, err := j.reference()
+	if err != nil {
+		return prove.Subject{}, err
+	}
 	return prove.Subject{
-		Task: &j.task, Check: j.check, Base: j.record.Base, Work: work, Red: j.record.State.Red,
+		Task: &j.task, Check: j.check, Base: base, Work: work, Red: j.record.State.Red,
 		Last: board.isLast(j.task.Key), Promises: board.promises(),
 		Compose: func(work string) (bare, tree string, err error) {
 			if bare, _, err = j.book.Strip(j.record.Base, work); err == nil {
@@ -325,6 +331,11 @@ func (j *job) land() (pipeline.Observation, error) {
 	}
 	calls = slices.DeleteFunc(calls, func(call *ledger.Call) bool { return call.Started.Before(j.record.Started) })
 	receipt := land.NewReceipt(j.book.List, j.record, calls)
+	against, err := j.reference()
+	if err != nil {
+		return nil, err
+	}
+	receipt.Predicate.Base = against.ID
 	own, home := j.task.AtHome(j.book.List)
 	receipt.Predicate.Task.List, receipt.Predicate.Task.Key = home, own.Key
 	receipt.Predicate.TaskCheck, receipt.Predicate.Sandbox = j.check, sandboxName(j.Host)

@@ -115,6 +115,11 @@ func (j *job) takeInHand(resumed bool, include []string) error {
 		}
 	}
 	s := record.Supervision
+	if s.Paused {
+		if err := j.noteAside(s); err != nil {
+			return err
+		}
+	}
 	if !resumed || s.Paused {
 		s.Task, s.MayEdit, s.Protect = j.task, j.Settings.MayEdit, j.Settings.Protect
 	}
@@ -128,7 +133,7 @@ func (j *job) takeInHand(resumed bool, include []string) error {
 }
 
 func (j *job) snapshotStart() (err error) {
-	s := &ledger.Supervision{}
+	s := &ledger.Supervision{At: time.Now()}
 	var errs [4]error
 	s.Head, errs[0] = j.tip()
 	s.Before, errs[1] = j.Repo.WorkingTree()

@@ -62,17 +62,22 @@ func (p *Project) take(s *ledger.Supervision) (t taking, err error) {
 
 // earlierWork returns a tip with what was uncommitted at the start. What no longer applies has been committed since.
 func (p *Project) earlierWork(s *ledger.Supervision, tip repo.Commit) (string, error) {
-	before, conflicts, err := p.Repo.Reapply(s.Head, s.Before, tip)
+	return p.carryOver(s.Head, s.Before, tip.Tree, tip.Tree)
+}
+
+// carryOver makes the change from a commit to a tree on another tree. Files that conflict are taken from winner.
+func (p *Project) carryOver(from repo.Commit, to, onto, winner string) (string, error) {
+	merged, conflicts, err := p.Repo.Reapply(from, to, repo.Commit{Tree: onto})
 	edits := map[string]repo.Entry{}
 	for _, file := range conflicts {
 		if err == nil {
-			edits[file], err = p.Repo.Leaf(tip.Tree, file)
+			edits[file], err = p.Repo.Leaf(winner, file)
 		}
 	}
 	if err != nil {
 		return "", err
 	}
-	return p.Repo.Edit(before, edits)
+	return p.Repo.Edit(merged, edits)
 }
 
 // sortChanges splits what has changed since the start into the files that were clean then, and those that were not.
@@ -116,7 +121,10 @@ func (j *job) mention(t taking) {
 	if err := t.untangled(j.task.ID); err != nil && j.offer == nil {
 		j.warn("%s", err)
 	}
-	if head := j.record.Supervision.Head; head.ID != t.base.ID {
+	// An error here is met again when the work is proven.
+	if _, own, _ := j.sortCommits(t.base); own > 0 {
+		j.notice("judged as part of the task: %s made on %s since the start", text.Count(own, "commit"), j.book.Branch)
+	} else if j.record.Supervision.Head.ID != t.base.ID {
 		j.notice("%s has moved since the start; what was committed meanwhile is the base, and no part of the task", j.book.Branch)
 	}
 }

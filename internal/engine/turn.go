@@ -202,7 +202,11 @@ func (j *job) tryOut(ctx context.Context, from, last string) (problems []evidenc
 // judge gives a judging role its turn on the very tree that was proven.
 func (j *job) judge(ctx context.Context, role pipeline.Role) (pipeline.Observation, error) {
 	judged := pipeline.Judged{Tree: j.record.State.Proof.Tree}
-	if _, err := j.work.Load(ctx, judged.Tree, j.record.Base); err != nil {
+	base, err := j.reference()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := j.work.Load(ctx, judged.Tree, base); err != nil {
 		return nil, err
 	}
 	assignment, err := j.assignment(ctx, role)

@@ -21,6 +21,9 @@ type Supervision struct {
 	// Head is the branch's tip at the start, and Before the tree of the checkout then.
 	Head   repo.Commit `json:"head"`
 	Before string      `json:"before"`
+	// At is when the task was started, and Aside holds the commits that were made while it was put aside.
+	At    time.Time `json:"at"`
+	Aside []string  `json:"aside,omitempty"`
 	// Staged and Ignored are the paths that were so at the start.
 	Staged  []string `json:"staged,omitempty"`
 	Ignored []string `json:"ignored,omitempty"`
