@@ -16,6 +16,7 @@ var (
 	listJoint  = pattern(`(?i)^[\s,;&+/#*_\[\]` + "`" + `]*(?:and\s*)?$`)
 	taskWord   = pattern(`(?i)\btasks?[ #]*$`)
 	aside      = pattern(`\([^()]*\)`)
+	allEarlier = pattern(`(?i)^all(?: (?:the )?(?:previous|prior|preceding|earlier|above|other))?(?: tasks)?(?: above)?\.?$`)
 	leadZeros  = pattern(`(^|\D)0+(\d)`)
 )
 
@@ -66,7 +67,7 @@ func (md *markdown) resolveDependencies(references [][]field) error {
 // resolve fills DependsOn of task i.
 func (r *resolver) resolve(tasks []task.Task, i int, fields []field) error {
 	for _, f := range fields {
-		for _, s := range r.spans(f) {
+		for _, s := range r.spans(f, i) {
 			if r.total += s.end - s.first; r.total > maxDependencies {
 				return r.fault(f.line, "the list has more than %d dependencies", maxDependencies).Try("use phases in place of long ranges")
 			}
@@ -81,12 +82,15 @@ func (r *resolver) resolve(tasks []task.Task, i int, fields []field) error {
 	return nil
 }
 
-// spans returns the runs of task indexes that a field names.
-func (r *resolver) spans(f field) []span {
+// spans returns the runs of task indexes that a field names. own is the index of the field's task.
+func (r *resolver) spans(f field, own int) []span {
 	if f.name != dependsField || meansNothing(f.value) {
 		return nil
 	}
 	value := f.value
+	if allEarlier().MatchString(value) {
+		return []span{{0, own}}
+	}
 	if plain := aside().ReplaceAllString(value, ""); reference().MatchString(plain) {
 		value = plain // as in "T001 (not T002)"
 	}

@@ -8,6 +8,7 @@ import (
 var (
 	idAfterBox  = pattern("^((?:\\*\\*|~~|\\[|`)*)(" + taskID + ")")
 	idBeforeBox = pattern(`^\*\*(` + taskID + `):?\*\*:?\s*`)
+	leadingTags = pattern(`^(?:\[(?:P|US-?\d+)\] +)+`)
 	boxNumber   = pattern(`^(\*\*)?(\d+(?:\.\d+)+|\d+\.)\.?(?:[\s:*]|$)`)
 )
 
@@ -59,8 +60,9 @@ func idBoxes(md *markdown) []draft {
 			continue
 		}
 		if rest := it.afterBox(); it.box != nil {
-			if m := idAfterBox().FindStringSubmatch(rest); m != nil {
-				matches = append(matches, match{it, it.box, m[2], afterID(m[1], rest[len(m[0]):])})
+			tags := leadingTags().FindString(rest)
+			if m := idAfterBox().FindStringSubmatch(rest[len(tags):]); m != nil {
+				matches = append(matches, match{it, it.box, m[2], tags + afterID(m[1], rest[len(tags)+len(m[0]):])})
 			}
 		} else if m := idBeforeBox().FindStringSubmatch(rest); m != nil {
 			if b := boxAt(rest[len(m[0]):], it.at+len(m[0])); b != nil {
@@ -179,7 +181,8 @@ func numberedItems(md *markdown) []draft {
 		lists[len(lists)-1] = append(lists[len(lists)-1], it)
 		count++
 	}
-	if len(md.boxes) > 0 && (!md.isSpecKitFile() || count <= len(md.boxes) || lists[0][0].first > md.boxes[0].first) {
+	hasIDs := count > 0 && idAfterBox().MatchString(lists[0][0].afterBox())
+	if len(md.boxes) > 0 && (!md.isSpecKitFile() || count <= len(md.boxes) && !hasIDs || lists[0][0].first > md.boxes[0].first) {
 		return nil
 	}
 	f := &boxedItems{markdown: md}

@@ -14,7 +14,24 @@ var (
 	numberedHeading = pattern(`^(\*\*)?(\d+)\. `)
 	wholeID         = pattern(`^` + taskID + `$`)
 	checkMarks      = pattern(`[ \t]*` + checkMark + `\x{fe0f}?`)
+	// doneMarks are the ways in which a task's own line says that it is done, other than a box.
+	// A closing [X] is what Spec Kit tells agents to write; a closing [x] may be part of the title.
+	doneMarks = pattern(`[ \t]*(?:[✅✓✔]\x{fe0f}?|(?i:\((?:done|completed?)\)|\[(?:done|completed?)\])| (?:[-–—] (?:DONE|COMPLETED?)|\[X\])(?: *✅)?$)`)
+	boxInLine = pattern(`^(?:\*\*|Task )*` + taskID + `[*:]*(?: \[P\])? (\[[ xX]\])(?:\s|$)`)
+	wordFirst = pattern(`(?i)^[^\pL\d]*(\pL+)[*_]*\s*(?:[-–—✅✓✔]|(?:on |in )?\d{4}-)`)
 )
+
+func hasDoneMark(s string) bool { return doneMarks().MatchString(maskCode(s)) }
+
+// innerBox returns the box that follows a line's id, and the line without it.
+func innerBox(s string, at int) (*box, string) {
+	m := boxInLine().FindStringSubmatchIndex(maskCode(s))
+	if m == nil || hasDoneMark(s) {
+		return nil, s
+	}
+	start, end := m[2], m[3]
+	return boxAt(s[start:end], at+start), s[:start-1] + s[end:]
+}
 
 // A headingTask is a heading and the lines under it, up to the next task.
 type headingTask struct {
@@ -83,8 +100,10 @@ func (md *markdown) headingTasks(re *regexp.Regexp, highest, lowest int) []*head
 		text := h.text
 		if t.own != nil {
 			text = text[t.own.size:]
+		} else {
+			t.own, text = innerBox(text, h.at)
 		}
-		text = strings.TrimSpace(strip(text, checkMarks()))
+		text = strings.TrimSpace(strip(text, doneMarks()))
 		m := re.FindStringSubmatchIndex(text)
 		if m == nil {
 			continue
@@ -149,7 +168,7 @@ func (md *markdown) readMarks(t *headingTask) (id string) {
 }
 
 func (t *headingTask) hasCheckMark() bool {
-	return strings.Contains(maskCode(t.text), checkMark) && (t.own == nil || !strings.Contains(t.own.mark, checkMark))
+	return hasDoneMark(t.text) && (t.own == nil || !hasDoneMark(t.own.mark))
 }
 
 func (t *headingTask) stepsDone() bool {
@@ -168,13 +187,16 @@ func (md *markdown) headingStatus(t *headingTask) task.Status {
 	return task.Pending
 }
 
-// writtenStatus reads a status as Markdown has it, perhaps with a check mark or a remark in brackets.
+// writtenStatus reads a status as Markdown has it, perhaps with a check mark, a date or a remark.
 func writtenStatus(s string) task.Status {
 	word, _, _ := strings.Cut(s, "(")
-	if strings.HasPrefix(s, checkMark) && fold(word) == "" {
+	if fold(word) == "" && hasDoneMark(word) {
 		return task.Done
 	}
-	status, _ := statusOf(word)
+	status, known := statusOf(word)
+	if m := wordFirst().FindStringSubmatch(word); !known && m != nil {
+		status, _ = statusOf(m[1])
+	}
 	return status
 }
 
@@ -202,7 +224,7 @@ func (t *headingTask) untick(style *headingStyle) []edit {
 	if t.own != nil {
 		return []edit{t.own.set(false, "")}
 	}
-	edits := removeCheckMarks(t.text, t.at)
+	edits := removeDoneMarks(t.text, t.at)
 	if t.state != nil && writtenStatus(t.state.value) == task.Done {
 		edits = append(edits, t.state.set(style.words.word(false, t.state.value)))
 	}
@@ -214,10 +236,10 @@ func (t *headingTask) untick(style *headingStyle) []edit {
 	return edits
 }
 
-// removeCheckMarks returns the edits that take each check mark, and a space beside it, out of s.
-func removeCheckMarks(s string, at int) []edit {
+// removeDoneMarks returns the edits that take each mark of being done, and a space beside it, out of s.
+func removeDoneMarks(s string, at int) []edit {
 	var edits []edit
-	for _, m := range checkMarks().FindAllStringIndex(maskCode(s), -1) {
+	for _, m := range doneMarks().FindAllStringIndex(maskCode(s), -1) {
 		if m[0] == 0 && strings.HasPrefix(s[m[1]:], " ") {
 			m[1]++
 		}

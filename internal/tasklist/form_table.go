@@ -189,6 +189,9 @@ func (r row) tick(rows []row) []edit {
 	}
 	if i := slices.IndexFunc(r.cells, cell.isStatus); i >= 0 {
 		word, _, _ := strings.Cut(mark.text, " (")
+		if _, known := statusOf(word); !known && fold(word) != "yes" && !strings.HasPrefix(word, "[") {
+			word = "" // another row's date or remark is not this one's
+		}
 		return []edit{r.cells[i].set(cmp.Or(word, inCaseOf(r.cells[i].text, "done")))}
 	}
 	if mark.text == "" || mark.isStatus() {

@@ -40,6 +40,7 @@ var forms = []form{
 	{SpecKit, tableRows},
 	{SpecKit, numberedHeadings},
 	{SpecKit, numberedItems},
+	{SpecKit, bareIDs},
 	{Checklist, plainBoxes},
 }
 

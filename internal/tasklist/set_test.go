@@ -17,6 +17,10 @@ func TestSet(t *testing.T) {
 		want             string
 	}{
 		{"quoted flag", "a.json", `[{"id": 1, "passes": "false"}]`, tick, `[{"id": 1, "passes": "true"}]`},
+		{
+			"another row's date", "tasks.md", "| ID | Status |\n|-|-|\n| T1 | Todo |\n| T2 | Done 2026-01-02 |\n", tick,
+			"| ID | Status |\n|-|-|\n| T1 | Done |\n| T2 | Done 2026-01-02 |\n",
+		},
 		{"null flag", "a.json", `[{"id": 1, "passes": null}]`, tick, `[{"id": 1, "passes": true}]`},
 		{"repeated key", "a.json", `[{"id": 1, "passes": false, "passes": false}]`, tick, `[{"id": 1, "passes": false, "passes": true}]`},
 		{"no mark yet", "a.json", "[{\r\n\t\"id\": 1\r\n}]", tick, "[{\r\n\t\"id\": 1,\r\n\t\"passes\": true\r\n}]"},

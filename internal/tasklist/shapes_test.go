@@ -43,6 +43,10 @@ var shapes = []shape{
 	{"status-column/tasks.md", SpecKit, "T001 done Lend a book; T002 pending Return a book", "Todo", "✅ Done"},
 	{"index/tasks.md", SpecKit, "T001 pending Lend a book", "[ ]", "[x]"},
 	{"numbered/tasks.md", SpecKit, "1 done Lend a book; 2 pending Return a book", "2. ", "2. [X] "},
+	{"bare-ids/tasks.md", SpecKit, "T001 done Create the module; T002 pending Store loans; T003 pending List loans", "Store loans", "Store loans ✅"},
+	{"bold-ids/tasks.md", SpecKit, "T001 done Create the module; T002 pending Store loans", "Store loans", "Store loans ✅"},
+	{"heading-marks/tasks.md", SpecKit, "T001 done Lend; T002 done Return; T003 done Renew; T004 done List; T005 pending Fine; " +
+		"T006 pending Mark a loan done; T007 done Print", "[ ]", "[x]"},
 	{"plan/2026-loans.md", Checklist, "1 pending Lend a book; 2 pending Return a book", "[ ] Save it\n- [ ]", "[x] Save it\n- [x]"},
 	{"flat/fix_plan.md", Checklist, "1 pending 5 loans at most; 2 pending Return a book; 3 done Lend a book", "[ ] 5", "[x] 5"},
 	{"openspec/tasks.md", Checklist, "1.1 done Add the form; 1.2 pending Save it", "[ ]", "[x]"},

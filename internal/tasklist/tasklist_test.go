@@ -76,6 +76,14 @@ func TestReadings(t *testing.T) {
 		{"box without id", "tasks.md", "- [ ] T001 a\n- [ ] b\n", "T001 pending a", "line 2: not read as a task"},
 		{"table disagrees", "tasks.md", "| T001 | a | [x] |\n\n- [ ] T001 a\n", "T001 pending a", "the box counts"},
 		{"box in heading", "tasks.md", "### [x] T001 a\n### [ ] T002 b\n", "T001 done a; T002 pending b", ""},
+		{"box in a title", "tasks.md", "### T001 Parse [x] boxes\n### T002 Use `a [x]`\n", "T001 pending Parse [x] boxes; T002 pending Use `a [x]`", ""},
+		{"tags before the id", "tasks.md", "- [x] [P] [US1] T001 a\n- [ ] T002 b\n", "T001 done a; T002 pending b", ""},
+		{"numbered ids", "tasks.md", "1. [ ] **T001** a\n\n## Review\n- [x] b\n- [x] c\n", "T001 pending a", "not read as a task"},
+		{"ids after the boxes", "tasks.md", "- [ ] a\n\n## Order\n- T1 first\n- T2 last\n", "1 pending a", ""},
+		{
+			"status with a remark", "tasks.md", "| ID | Task | Status |\n|-|-|-|\n| T1 | a | ✅ Done - merged |\n| T2 | b | Completed on 2026-01-02 |\n| T3 | c | ✔️ |\n| T4 | d | Done when merged |\n",
+			"T1 done a; T2 done b; T3 done c; T4 pending d", "",
+		},
 		{"skipped in words", "TODO.md", "- [ ] a (deferred to v2)\n- [ ] b - SKIPPED\n", "1 skipped a (deferred to v2); 2 skipped b - SKIPPED", "lines 1, 2"},
 		{"about skipping", "TODO.md", "- [ ] Count SKIPPED tests (deferred loading)\n", "1 pending Count SKIPPED tests (deferred loading)", ""},
 		{"dash", "TODO.md", "- [-] a\n", "1 skipped a", "[-] is read as skipped"},
@@ -149,6 +157,7 @@ func TestMarkdownDependencies(t *testing.T) {
 		{"\n  - Depends on:\n    - T001\n    - T015\n  - Unlike T002", "T001 T015", ""},
 		{"\n  - Depends on: None (runs beside T001)", "", ""},
 		{"\n  - Depends on: React 2", "", "names no task"},
+		{"\n  - **Depends On**: All tasks", "T001 T002 T002a T015", ""},
 		{"\n  - Depends on: All UI tasks", "", "names no task"},
 		{"\n  - Depends on: T001, T099", "T001", `line 6: dependency "T099" matches no task`},
 	} {
