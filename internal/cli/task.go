@@ -54,6 +54,7 @@ func (a *app) printTask(h *engine.History) {
 	var rows [][]string
 	for _, row := range [][]string{
 		{"status", string(h.Status)}, {"reason", h.Reason}, {"level", string(h.Level)}, {"commit", h.Commit}, {"after", h.After},
+		{"category", h.Category}, {"priority", h.PriorityName()},
 		{"phase", h.Phase.Name}, {"depends on", strings.Join(h.DependsOn, ", ")}, {"check", cmp.Or(h.Check, h.TestFile)},
 		{"may edit", strings.Join(h.MayEdit, ", ")}, {"attempts", attempts}, {"spent", h.Usage.String()}, {"work", h.Kept}, {"next", h.Next},
 	} {
