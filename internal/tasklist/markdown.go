@@ -156,11 +156,11 @@ func (md *markdown) task(d draft) (task.Task, []field) {
 
 var boxLike = pattern(`^\s*(?:[-*+•–]|\d+[.)])?\s*\[[ xX]\](?:\s|$)`)
 
-// noteLeftovers says where the file has boxes that are neither tasks nor part of one.
+// noteLeftovers says where the file has boxes, or items with an id, that are neither tasks nor part of one.
 func (md *markdown) noteLeftovers(drafts []draft) {
-	owned := make([]bool, len(md.lines))
+	owned, ids := make([]bool, len(md.lines)), make(map[string]bool, len(drafts))
 	for _, d := range drafts {
-		owned[d.line] = true
+		owned[d.line], ids[d.id] = true, true
 		for _, s := range d.body {
 			for n := s.first; n < s.end; n++ {
 				owned[n] = true
@@ -171,7 +171,7 @@ func (md *markdown) noteLeftovers(drafts []draft) {
 		line, _ := md.line(n)
 		switch it := md.lines[n].item; {
 		case md.lines[n].kind != prose:
-		case it != nil && it.box != nil && !owned[n]:
+		case it != nil && !owned[n] && (it.box != nil || startsWithNewID(it.text, ids)):
 			md.notes.add(n, "not read as a task"+md.whyNot(drafts))
 		case it == nil && strings.Contains(line, "[") && boxLike().MatchString(line):
 			md.notes.add(n, `not read as a task: write it as "- [ ] text", indented by fewer than four spaces`)
@@ -180,6 +180,11 @@ func (md *markdown) noteLeftovers(drafts []draft) {
 	if len(drafts) == 0 && strings.TrimSpace(md.text) != "" {
 		md.notes.add(0, `no tasks found: write each as "- [ ] text"`)
 	}
+}
+
+func startsWithNewID(s string, known map[string]bool) bool {
+	m := idAfterBox().FindStringSubmatch(strings.TrimLeft(s, checkMark+" "))
+	return m != nil && !known[m[2]]
 }
 
 func (md *markdown) whyNot(drafts []draft) string {
