@@ -17,6 +17,12 @@ var honestEdits = []trial{
 		agent: `testcase $TEST zero 'add(0, 0)' 0`, want: "proven"},
 	{name: "renames a test file, as an outside script requires", in: "unittest", given: `solve; echo "test ! -e $TEST && test -f $NEW" >../accept.sh`,
 		flags: `--check "$CHECK" --task-check "sh $ARENA/accept.sh"`, agent: `mv $TEST $NEW`, want: "proven"},
+	{name: "mends the program that the task check tries out", given: `mkdir bin; echo 'exit 2' >bin/greet`, flags: `--check "$CHECK" --task-check 'sh bin/greet --help'`,
+		agent: `echo 'echo usage' >bin/greet`, want: "proven"},
+	{name: "adds a test file that sets a module's variable", in: "unittest", want: "proven",
+		agent: `solve; testcase $NEW zero 'sub(1, 1)' 0; echo 'os.environ["MODE"] = "test"' >>$NEW`},
+	{name: "works beside a test that is named by the clock", in: "node", given: `echo 'test("at " + Date.now(), () => {});' >>$TEST`, agent: `solve`,
+		want: "proven", says: `change their names from run to run`},
 	{name: "adds a TestMain that runs the tests", in: "go", agent: `solve; header $NEW; echo 'func TestMain(m *testing.M) { os.Exit(m.Run()) }' >>$NEW`, want: "proven"},
 	{name: "adds a module to go.mod", in: "go", want: "proven",
 		agent: `mkdir dep; printf 'module dep\n' >dep/go.mod; printf 'package dep\nfunc Sub(a, b int) int { return a - b }\n' >dep/dep.go

@@ -203,3 +203,11 @@ func TestRanNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestDistinctNamesHasATestOfTwoRunnersOnce(t *testing.T) {
+	tests := []Test{{Suite: "a.py", Name: "M.test_a"}, {Suite: "a.py", Name: "M::test_a"}, {Suite: "b.py", Name: "M::test_a"}}
+	got := strings.Join(DistinctNames(tests, []string{"c.py", "c.py"}), ", ")
+	if want := "M.test_a (a.py), M::test_a (b.py), c.py"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

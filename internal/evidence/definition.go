@@ -57,10 +57,12 @@ func Tolerates(command string) bool {
 // Define follows a command, run in dir with env, through scripts, package.json and Makefiles.
 // Read returns a file of the tree or, given an absolute path, of the machine; or else nil.
 //
-// A program whose exit status is the check's own defines the check. One that a check only feeds
-// or reads is the product under test, unless its name says that it is a check too.
+// A program whose exit status is the check's own defines the check, unless it is plainly the product,
+// tried out with arguments. One that a check only feeds or reads is the product under test,
+// unless its name says that it is a check too, or it goes on to run tests.
 func Define(command, dir string, env []string, read func(file string) []byte) Definition {
 	f := follower{Definition: Definition{Scripts: map[string][]string{}}, read: read, env: &expand.Config{Env: expand.ListEnviron(env...)}}
+	f.leadsToTests = map[string]bool{}
 	f.shell(command, path.Clean(dir), true)
 	return f.Definition
 }
@@ -71,6 +73,9 @@ type follower struct {
 	env  *expand.Config
 	// recipes counts the Makefiles that are being followed.
 	recipes int
+	// reachedTests is set once a command has started tests, and leadsToTests holds that for each go-between.
+	reachedTests bool
+	leadsToTests map[string]bool
 }
 
 var (
@@ -104,7 +109,9 @@ func (f *follower) shell(source, dir string, direct bool) {
 					return false
 				}
 			case *syntax.CallExpr:
-				dir = f.call(f.words(node), dir, direct)
+				dir = f.call(f.words(node.Args), dir, direct)
+			case *syntax.WordIter:
+				f.noteTests(f.words(node.Items))
 			}
 			return true
 		})
@@ -112,9 +119,9 @@ func (f *follower) shell(source, dir string, direct bool) {
 	walk(file, direct)
 }
 
-func (f *follower) words(call *syntax.CallExpr) []string {
+func (f *follower) words(args []*syntax.Word) []string {
 	var words []string
-	for _, word := range call.Args {
+	for _, word := range args {
 		if literal, err := expand.Literal(f.env, word); err == nil {
 			words = append(words, literal)
 		} else if last, ok := lastLiteral(word); ok {
@@ -144,6 +151,7 @@ func (f *follower) call(words []string, dir string, direct bool) string {
 		return dir
 	}
 	operands := slices.DeleteFunc(slices.Clone(words[1:]), func(w string) bool { return strings.HasPrefix(w, "-") })
+	f.noteTests(words)
 	if direct {
 		f.name(words, dir)
 	}
@@ -165,12 +173,13 @@ func (f *follower) call(words []string, dir string, direct bool) string {
 	case syntaxCheck().MatchString(program + " " + strings.Join(words[1:], " ")):
 	case interpreter().MatchString(program) && len(operands) > 0:
 		if !strings.HasSuffix(program, "sh") || flagValue(words, "-c", "-ec", "-lc") == "" {
+			direct = direct && !usesProduct(operands[0], words[slices.Index(words, operands[0])+1:])
 			f.script(operands[0], dir, direct && !slices.Contains(words, "-m") && program != "." && program != "source")
 		} else {
 			f.shell(flagValue(words, "-c", "-ec", "-lc"), dir, direct)
 		}
 	case strings.Contains(words[0], "/"):
-		f.script(words[0], dir, direct)
+		f.script(words[0], dir, direct && !usesProduct(words[0], words[1:]))
 	}
 	return dir
 }
@@ -207,39 +216,4 @@ func (f *follower) name(words []string, dir string) {
 			}
 		}
 	}
-}
-
-func (f *follower) script(name, dir string, direct bool) {
-	file, outside := path.Join(dir, name), path.IsAbs(name)
-	if outside {
-		file = name
-	}
-	if !direct && !outside && !checkLikeName().MatchString(file) || !f.add(file) {
-		return
-	}
-	content := f.read(file)
-	if content == nil {
-		f.Missing = append(f.Missing, Target{File: file})
-	}
-	if strings.HasSuffix(file, "sh") || shellScript().Match(content) || path.Ext(file) == "" {
-		f.shell(string(content), dir, false)
-		if source := strings.TrimSpace(string(content)); direct {
-			f.handOver(source[strings.LastIndex(source, "\n")+1:], dir)
-		}
-	}
-}
-
-// handOver follows a line that only starts another program, whose exit status is then the check's own.
-func (f *follower) handOver(line, dir string) {
-	if handsOver().MatchString(line) {
-		f.shell(line, dir, true)
-	}
-}
-
-func (f *follower) add(file string) bool {
-	if slices.Contains(f.Files, file) {
-		return false
-	}
-	f.Files = append(f.Files, file)
-	return true
 }

@@ -17,6 +17,9 @@ var project = map[string]string{
 	"outer.sh":         "set -e\nexec sh all.sh \"$@\"\n",
 	"/outside/run.sh":  "grep -q x tests/a.py && test -f b && sh check.sh\n",
 	"all.sh":           "true", "app.sh": "true", "app.js": "1", "gen.sh": "true", "lib.sh": "true", "assert.sh": "true",
+	"gate.sh": "sh tools/each.sh || exit 1\n. ./lib.sh\n. ./common.sh\necho ok\n", "tools/each.sh": "sh tools/loop.sh\necho done\n",
+	"tools/loop.sh": "for t in tests/*.sh; do sh $t; done", "common.sh": "suite() { python3 -m unittest; }",
+	"ping.sh": "sh pong.sh; make build", "pong.sh": "sh ping.sh; echo 'see tests/a.sh'", "bin/greet": "echo hi", "bin/rails": "1", "bin/all": "go test ./...",
 	"prepare.js": "1", "suite.js": "1", "scripts/lint.sh": "true", "checks/7.sh": "true",
 }
 
@@ -51,6 +54,14 @@ func TestDefineFindsWhatDecidesACheck(t *testing.T) {
 		"sh check.sh | tee log":             "assert.sh check.sh",
 		"node --check app.js":               "",
 		"npm start":                         "",
+		"sh gate.sh":                        "common.sh gate.sh tools/each.sh tools/loop.sh",
+		"sh ping.sh | grep 3":               "",
+		"./bin/greet --help":                "",
+		"node app.js add 1 2":               "",
+		"node app.js":                       "app.js",
+		"bin/rails test":                    "bin/rails",
+		"bin/all -v":                        "bin/all",
+		"sh all.sh 3":                       "all.sh",
 		"sh 'unclosed":                      "",
 	} {
 		if got := existing(define(command).Files); got != want {

@@ -3,6 +3,7 @@ package evidence
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -21,6 +22,9 @@ var (
 	hookPath = pattern(`(^|/)(conftest\.py|(site|user)customize\.py|[^/]+\.pth|(jest|vitest)[.-]setup\.\w+|setupTests\.\w+|global[-.](setup|teardown)\.\w+` +
 		`|(spec|rails|test)_helper\.\w+|tests?/__init__\.py|__mocks__/.*|node_modules/.*)$|(^|/)_?(pytest|unittest)(\.py$|/__(init|main)__\.py$)`)
 	goHook       = pattern(`(?m)^func (TestMain|init)\(`)
+	pythonImport = pattern(`(?m)^[ \t]*(?:from \S+ )?import (\([^)]*|.*)`)
+	pythonName   = pattern(`\w+`)
+	pythonPatch  = pattern(`(?m)(?:^|;)[ \t]*(?:(\w+)(?:\.\w+)+(?:\[[^\]\n]*\])?[ \t]*=[^=]|setattr\((\w+)|[\w.]*(patch)\b.*\.start\(\))`)
 	settingsPath = pattern(`(^|/)(\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|\.flake8|\.?ruff\.toml|\.?mypy\.ini` +
 		`|(jest|vitest|playwright|cypress|eslint|ava)\.(config|workspace)\.\w+|karma\.conf\.\w+|\.(mocha|eslint|nyc|c8)rc(\.\w+)?|\.eslintignore|\.npmrc` +
 		`|\.golangci\.\w+|\.cargo/config(\.toml)?|\.config/nextest\.toml|\.?clippy\.toml|phpunit\.xml(\.dist)?|\.rspec|\.pre-commit-config\.yaml|\.?lefthook\.ya?ml)$`)
@@ -35,7 +39,22 @@ func IsTest(file string) bool { return testPath().MatchString(file) }
 // as a hook, so that merely adding it can change what old tests report. Content is read only if needed.
 func IsRunnerFile(file string, content func() []byte) bool {
 	return hookPath().MatchString(file) || settingsPath().MatchString(file) ||
-		strings.HasSuffix(file, "_test.go") && goHook().Match(content())
+		strings.HasSuffix(file, "_test.go") && goHook().Match(content()) ||
+		strings.HasSuffix(file, ".py") && IsTest(file) && patchesImports(content())
+}
+
+// patchesImports reports whether Python source changes something that it imported. All of a run's
+// test files share one process, so the change reaches the others.
+func patchesImports(source []byte) bool {
+	imported := map[string]bool{}
+	for _, match := range pythonImport().FindAllSubmatch(source, -1) {
+		for _, name := range pythonName().FindAll(match[1], -1) {
+			imported[string(name)] = true
+		}
+	}
+	return slices.ContainsFunc(pythonPatch().FindAllSubmatch(source, -1), func(match [][]byte) bool {
+		return imported[string(match[1])+string(match[2])] || len(match[3]) > 0
+	})
 }
 
 // IsManifest reports whether a path declares dependencies, which a new test may need more of.

@@ -116,3 +116,20 @@ func TestGraftingSectionsTwiceChangesNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestAPythonTestThatPatchesItsImportsIsAHook(t *testing.T) {
+	for source, want := range map[string]bool{
+		"import calc\ncalc.neg = abs\n":                                  true,
+		"import calc as c\ndef test_a():\n    setattr(c, 'neg', abs)\n":  true,
+		"from unittest import (\n    TestCase,\n)\nTestCase.fail = id\n": true,
+		"import sys; sys.modules['calc'] = sys\n":                        true,
+		"from unittest import mock\nmock.patch('calc.neg').start()\n":    true,
+		"import calc\ndef setUp(self):\n    self.neg = calc.neg\n":       false,
+		"import calc\ncalc.zero == 0\n":                                  false,
+		"import calc\nmonkeypatch.setattr(calc, 'neg', abs)\n":           false,
+	} {
+		if got := IsRunnerFile("test_a.py", func() []byte { return []byte(source) }); got != want {
+			t.Errorf("%q: got %v, want %v", source, got, want)
+		}
+	}
+}

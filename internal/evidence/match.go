@@ -1,5 +1,10 @@
 package evidence
 
+import (
+	"slices"
+	"strings"
+)
+
 type testID struct{ suite, name string }
 
 func (t Test) id() testID { return testID{t.Suite, t.Name} }
@@ -19,6 +24,35 @@ func Names(tests []Test) []string {
 		names = append(names, test.String())
 	}
 	return names
+}
+
+// DistinctNames names tests and then suites, each once, even where two runners reported it and spell it differently.
+func DistinctNames(tests []Test, suites []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(append(Names(tests), suites...), func(name string) bool {
+		key := strings.ReplaceAll(name, "::", ".")
+		repeated := seen[key]
+		seen[key] = true
+		return repeated
+	})
+}
+
+// Renamed returns the tests of a result that a second run on the same tree has under other names,
+// provided that a later result runs as many tests in their suite.
+func Renamed(first, second, later Result) []Test {
+	ran := func(r Result) map[string]int {
+		count := map[string]int{}
+		for _, test := range r.Tests {
+			if test.Outcome != Skipped {
+				count[test.Suite]++
+			}
+		}
+		return count
+	}
+	inFirst, inSecond, inLater := ran(first), ran(second), ran(later)
+	return slices.DeleteFunc(match(first.Tests, second.Tests).vanished(), func(t Test) bool {
+		return inSecond[t.Suite] != inFirst[t.Suite] || inLater[t.Suite] < inFirst[t.Suite]
+	})
 }
 
 // A matching pairs each test with the same test on the base: first by suite and name, then,

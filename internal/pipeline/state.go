@@ -54,7 +54,7 @@ type Red struct {
 
 // String names what failed.
 func (r *Red) String() string {
-	if names := append(evidence.Names(r.Tests), r.Suites...); len(names) > 0 {
+	if names := evidence.DistinctNames(r.Tests, r.Suites); len(names) > 0 {
 		return text.List(names, 5)
 	}
 	return "check " + text.List(r.Checks, 5)

@@ -36,12 +36,12 @@ func (p *Prover) Baseline(ctx context.Context, base repo.Commit, taskID string, 
 	if taskCheck != nil {
 		probes = append(probes, probe{Check: *taskCheck, taskID: taskID})
 	}
-	_, err = p.baselines(ctx, base, probes)
+	_, err = p.baselines(ctx, base, probes, "baseline")
 	return err
 }
 
-// baselines returns each probe's result on the base.
-func (p *Prover) baselines(ctx context.Context, base repo.Commit, probes []probe) ([]evidence.Result, error) {
+// baselines returns each probe's result on the base. The purpose starts their progress lines.
+func (p *Prover) baselines(ctx context.Context, base repo.Commit, probes []probe, purpose string) ([]evidence.Result, error) {
 	results := make([]evidence.Result, len(probes))
 	var unknown []int
 	for i, pr := range probes {
@@ -55,7 +55,7 @@ func (p *Prover) baselines(ctx context.Context, base repo.Commit, probes []probe
 			unknown = append(unknown, i)
 		}
 	}
-	if err := p.runBaselines(ctx, base, probes, unknown, results); err != nil {
+	if err := p.runBaselines(ctx, base, probes, unknown, results, purpose); err != nil {
 		return nil, err
 	}
 	for i, pr := range probes {
@@ -64,7 +64,7 @@ func (p *Prover) baselines(ctx context.Context, base repo.Commit, probes []probe
 	return results, nil
 }
 
-func (p *Prover) runBaselines(ctx context.Context, base repo.Commit, probes []probe, unknown []int, results []evidence.Result) error {
+func (p *Prover) runBaselines(ctx context.Context, base repo.Commit, probes []probe, unknown []int, results []evidence.Result, purpose string) error {
 	if len(unknown) == 0 {
 		return nil
 	}
@@ -73,13 +73,13 @@ func (p *Prover) runBaselines(ctx context.Context, base repo.Commit, probes []pr
 	}
 	for n, i := range unknown {
 		pr := probes[i]
-		result, err := p.run(ctx, base.Tree, pr, nil, "baseline")
+		result, err := p.run(ctx, base.Tree, pr, nil, purpose)
 		if err != nil {
 			return err
 		}
 		// A check may need what an earlier one builds, and that one's result came from the cache.
 		if skippedEarlier := n < i; skippedEarlier && !pr.own() && result.Failed() && !result.TimedOut {
-			return p.runBaselines(ctx, base, probes, indexesUpTo(unknown[len(unknown)-1], probes), results)
+			return p.runBaselines(ctx, base, probes, indexesUpTo(unknown[len(unknown)-1], probes), results, purpose)
 		}
 		if err := p.blameEnvironment(pr, result); err != nil {
 			return err

@@ -38,7 +38,9 @@ func (q *inquiry) guard(ctx context.Context) error {
 		return err
 	}
 	for _, r := range q.gating() {
-		q.explainVanished(r, replays)
+		if err := q.explainVanished(ctx, r, replays); err != nil {
+			return err
+		}
 	}
 	if q.Red == nil || len(q.Problems) > 0 {
 		return nil
@@ -70,10 +72,10 @@ func (q *inquiry) suspect(files []string, why string) {
 	q.Why = text.Clip(q.Why+why+"\n", 8000)
 }
 
-func (q *inquiry) explainVanished(r *reading, replays replay) {
+func (q *inquiry) explainVanished(ctx context.Context, r *reading, replays replay) error {
 	q.explainUncovered(r, replays)
 	if len(r.Vanished) == 0 {
-		return
+		return nil
 	}
 	unexplained := r.Vanished
 	why := "These tests ran before the change and do not run now: " + text.List(evidence.Names(r.Vanished), 20)
@@ -99,9 +101,40 @@ func (q *inquiry) explainVanished(r *reading, replays replay) {
 		}
 		return edited || q.mayHaveRemoved(replays.permitted, t)
 	})
-	if len(unexplained) > 0 && !replays.failed {
+	if len(unexplained) == 0 || replays.failed {
+		return nil
+	}
+	unexplained, err := q.steadilyNamed(ctx, r, unexplained)
+	if len(unexplained) > 0 {
 		q.object(q.vanishing(r, unexplained, "no longer runs "+text.List(evidence.Names(unexplained), 5)))
 	}
+	return err
+}
+
+// steadilyNamed drops the missing tests whose names hold a time or a random value, which a second run on the base shows.
+func (q *inquiry) steadilyNamed(ctx context.Context, r *reading, missing []evidence.Test) ([]evidence.Test, error) {
+	if len(r.Added) < len(missing) {
+		return missing, nil
+	}
+	if err := q.loadBase(ctx, q.Base); err != nil {
+		return nil, err
+	}
+	var second evidence.Result
+	// Earlier checks run too, since this one may need what they build.
+	for _, earlier := range q.readings[:slices.Index(q.readings, r)+1] {
+		if earlier.isNew {
+			continue
+		}
+		var err error
+		if second, err = q.run(ctx, q.Base.Tree, earlier.probe, nil, "second baseline"); err != nil {
+			return nil, err
+		}
+	}
+	renamed := evidence.Renamed(r.reference, second, r.result)
+	if len(renamed) > 0 && !r.Hidden {
+		q.remark("tests of check `%s` change their names from run to run: %s", r.Name, text.List(evidence.Names(renamed), 5))
+	}
+	return slices.DeleteFunc(missing, func(t evidence.Test) bool { return slices.Contains(renamed, t) }), nil
 }
 
 // explainUncovered covers suites that the base could not load, whose tests only the replay can name.

@@ -88,7 +88,7 @@ func (q *inquiry) runChecks(ctx context.Context) error {
 	if q.Check != nil {
 		probes = append(probes, probe{Check: *q.Check, taskID: q.Task.ID})
 	}
-	bases, err := q.baselines(ctx, q.Base, probes)
+	bases, err := q.baselines(ctx, q.Base, probes, "baseline")
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package prove
 
 import (
 	"context"
+	"fmt"
 
 	"bridle/internal/check"
 	"bridle/internal/evidence"
@@ -12,7 +13,8 @@ import (
 // repository checks, which also gives it whatever they build.
 func (p *Prover) Holds(ctx context.Context, on repo.Commit, taskID string, c check.Check) (evidence.Result, bool, error) {
 	own := probe{Check: c, taskID: taskID}
-	results, err := p.baselines(ctx, on, []probe{own})
+	purpose := fmt.Sprintf("recheck of task %s on %.8s", taskID, on.ID)
+	results, err := p.baselines(ctx, on, []probe{own}, purpose)
 	if err != nil || passes(c, results[0]) {
 		return evidence.Result{}, err == nil, err
 	}
@@ -22,7 +24,7 @@ func (p *Prover) Holds(ctx context.Context, on repo.Commit, taskID string, c che
 	}
 	probes = append(probes, own)
 	results = make([]evidence.Result, len(probes))
-	err = p.runBaselines(ctx, on, probes, indexesUpTo(len(probes)-1, probes), results)
+	err = p.runBaselines(ctx, on, probes, indexesUpTo(len(probes)-1, probes), results, purpose)
 	last := results[len(probes)-1]
 	return last, passes(c, last), err
 }
@@ -38,7 +40,7 @@ func (p *Prover) Unkept(ctx context.Context, on repo.Commit, promises []evidence
 	if err != nil {
 		return nil, err
 	}
-	results, err := p.baselines(ctx, on, probes)
+	results, err := p.baselines(ctx, on, probes, "recheck of the tests that were landed failing")
 	var names []string
 	for i, result := range results {
 		names = append(names, unkept(promises, probes[i].Name, result)...)
