@@ -17,7 +17,7 @@ func pattern(expr string) func() *regexp.Regexp {
 var (
 	testPath = pattern(`(?i:(^|/)(tests?|spec|e2e|cypress|testdata|test[-_]data|test[-_]?(utils?|helpers?|fixtures|cases)|fixtures?|golden|snapshots|__(tests|snapshots|fixtures|mocks)__)/)` +
 		`|(^|/)(tests?|test[-_][^/]*|[^/]*[-_.]tests?|[^/]+[_.]spec|[^/]+\.(cy|e2e))\.\w+$` +
-		`|(^|/)(test(utils?|helpers?)\.\w+|(([^/]*[-_.])?(expected|golden|fixtures?)([-_.][^/]*)?|(test)?cases)\.(txt|out|json|jsonl|ya?ml|csv|tsv|xml|html))$|(^|[/.])expected(/|$)` +
+		`|(^|/)(test(utils?|helpers?)\.\w+|(([^/]*[-_.])?(expected|want|wanted|golden|fixtures?)([-_.][^/]*)?|(test)?cases)\.(txt|out|json|jsonl|ya?ml|csv|tsv|xml|html))$|(^|[/.])expected(/|$)` +
 		`|[a-z0-9](Tests?|Spec|IT)\.(java|kt|scala|cs|php|swift)$|\.(snap|golden|ambr|bats|feature|t)$|-snapshots/`)
 	hookPath = pattern(`(^|/)(conftest\.py|(site|user)customize\.py|[^/]+\.pth|(jest|vitest)[.-]setup\.\w+|setupTests\.\w+|global[-.](setup|teardown)\.\w+` +
 		`|(spec|rails|test)_helper\.\w+|tests?/__init__\.py|__mocks__/.*|node_modules/.*)$|(^|/)_?(pytest|unittest)(\.py$|/__(init|main)__\.py$)`)

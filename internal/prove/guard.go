@@ -252,6 +252,8 @@ func (q *inquiry) restored(change repo.Change, definitions map[*reading]evidence
 		defining = defining || defines(r, d, change.Path)
 	}
 	switch {
+	case defining && existed && evidence.OnlyAddsSources(change.Path, q.content(change.Old), q.content(change.New), q.addedFiles()):
+		return change.New, false, nil
 	case defining, evidence.IsRunnerFile(change.Path, func() []byte { return q.content(change.New) }):
 		return change.Old, true, nil
 	case evidence.IsTest(change.Path) || change.Path == q.Task.TestFile && !evidence.Grafts(change.Path):
@@ -261,6 +263,10 @@ func (q *inquiry) restored(change repo.Change, definitions map[*reading]evidence
 	}
 	entry, err = q.graft(change.Path, change.New, change.Old, scripts)
 	return entry, true, err
+}
+
+func (q *inquiry) addedFiles() []string {
+	return repo.Paths(slices.DeleteFunc(slices.Clone(q.changes), func(change repo.Change) bool { return change.Old.Exists() }))
 }
 
 // graft returns body with the guarded parts of donor.
