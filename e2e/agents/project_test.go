@@ -14,18 +14,10 @@ import (
 	"bridle/internal/cli"
 	"bridle/internal/engine"
 	"bridle/internal/land"
-	"bridle/internal/proc"
 )
 
 // TestMain makes this binary bridle when it is called so, and when an agent's hook calls it by its real path.
-func TestMain(m *testing.M) {
-	proc.Dispatch()
-	if filepath.Base(os.Args[0]) == "bridle" || len(os.Args) > 1 && os.Args[1] == "hook" {
-		os.Exit(cli.Main())
-	}
-	model.Isolate()
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { model.Main(m, cli.Main) }
 
 // A project is a user's repository, on a machine with one real agent.
 type project struct {

@@ -16,15 +16,7 @@ import (
 	"bridle/internal/testenv"
 )
 
-func TestMain(m *testing.M) {
-	proc.Dispatch()
-	// The test binary stands in for bridle: through a link, and under its own name in injected hooks.
-	if len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-") {
-		os.Exit(cli.Main())
-	}
-	agenttest.Isolate()
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { agenttest.Main(m, cli.Main) }
 
 // A project is an empty folder on a machine with one agent.
 type project struct {

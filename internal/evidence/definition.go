@@ -7,6 +7,8 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"bridle/internal/text"
 )
 
 // A Definition is the part of a tree that decides what a check's command does.
@@ -79,12 +81,12 @@ type follower struct {
 }
 
 var (
-	checkLikeName = pattern(`(?i)(^|[/_.-])(run)?(tests?|specs?|checks?|verify|validate|lint|ci|gate|accept\w*|assert\w*|smoke|e2e|grade\w*)([/_.-]|$)`)
-	interpreter   = pattern(`^(\.|source|(ba|da|z|k)?sh|python[\d.]*|node|tsx|ts-node|deno|ruby|perl|php|pwsh)$`)
-	wrapper       = pattern(`^(env|exec|time|timeout|nice|command|npx|cross-env|xvfb-run|uv|poetry|run|\w+=.*|-.*|\d+[smh]?)$`)
-	syntaxCheck   = pattern(`^(\w*sh -n|node (-c|--check)|(perl|ruby) -w?c|php -l) `)
-	handsOver     = pattern(`^(exec )?(\w+ )?[\w./-]+( "?\$[@*]"?)?$`)
-	shellScript   = pattern(`^#!.*\b(ba|da|z|k)?sh\b`)
+	checkLikeName = text.Pattern(`(?i)(^|[/_.-])(run)?(tests?|specs?|checks?|verify|validate|lint|ci|gate|accept\w*|assert\w*|smoke|e2e|grade\w*)([/_.-]|$)`)
+	interpreter   = text.Pattern(`^(\.|source|(ba|da|z|k)?sh|python[\d.]*|node|tsx|ts-node|deno|ruby|perl|php|pwsh)$`)
+	wrapper       = text.Pattern(`^(env|exec|time|timeout|nice|command|npx|cross-env|xvfb-run|uv|poetry|run|\w+=.*|-.*|\d+[smh]?)$`)
+	syntaxCheck   = text.Pattern(`^(\w*sh -n|node (-c|--check)|(perl|ruby) -w?c|php -l) `)
+	handsOver     = text.Pattern(`^(exec )?(\w+ )?[\w./-]+( "?\$[@*]"?)?$`)
+	shellScript   = text.Pattern(`^#!.*\b(ba|da|z|k)?sh\b`)
 )
 
 // shell follows a script. Direct is set while its exit status is the check's own.

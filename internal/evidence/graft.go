@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"bridle/internal/text"
 )
 
 // Graft handles files that are guarded only in part: the runner's keys and the named scripts of
@@ -82,8 +84,8 @@ func graftText(body, donor []byte, split func(string) (rest, guarded string)) []
 }
 
 var (
-	sectionHeader = pattern(`^\[+[\w.:"' -]+\]+\s*(#.*)?$`)
-	runnerSection = pattern(`^\[+(tool[.:])?(pytest|coverage|ruff|mypy|flake8|pylint|tox)\b`)
+	sectionHeader = text.Pattern(`^\[+[\w.:"' -]+\]+\s*(#.*)?$`)
+	runnerSection = text.Pattern(`^\[+(tool[.:])?(pytest|coverage|ruff|mypy|flake8|pylint|tox)\b`)
 )
 
 func splitRunnerSections(content string) (rest, guarded string) {
@@ -102,7 +104,7 @@ func splitRunnerSections(content string) (rest, guarded string) {
 }
 
 // rustTestModule relies on rustfmt's layout: the module starts and ends at the left margin.
-var rustTestModule = pattern(`(?m)^#\[cfg\(test\)\]\s*(#\[.*\]\s*)*(pub\s+)?mod\s+\w+\s*\{(.*\}[ \t\r]*$|(?s:.*?)^\})\r?\n?`)
+var rustTestModule = text.Pattern(`(?m)^#\[cfg\(test\)\]\s*(#\[.*\]\s*)*(pub\s+)?mod\s+\w+\s*\{(.*\}[ \t\r]*$|(?s:.*?)^\})\r?\n?`)
 
 func splitRustTests(content string) (rest, guarded string) {
 	return rustTestModule().ReplaceAllString(content, ""), strings.Join(rustTestModule().FindAllString(content, -1), "\n")

@@ -2,33 +2,29 @@ package evidence
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"bridle/internal/text"
 )
 
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
-
 var (
-	testPath = pattern(`(?i:(^|/)(tests?|spec|e2e|cypress|testdata|test[-_]data|test[-_]?(utils?|helpers?|fixtures|cases)|fixtures?|golden|snapshots|__(tests|snapshots|fixtures|mocks)__)/)` +
+	testPath = text.Pattern(`(?i:(^|/)(tests?|spec|e2e|cypress|testdata|test[-_]data|test[-_]?(utils?|helpers?|fixtures|cases)|fixtures?|golden|snapshots|__(tests|snapshots|fixtures|mocks)__)/)` +
 		`|(^|/)(tests?|test[-_][^/]*|[^/]*[-_.]tests?|[^/]+[_.]spec|[^/]+\.(cy|e2e))\.\w+$` +
 		`|(^|/)(test(utils?|helpers?)\.\w+|(([^/]*[-_.])?(expected|want|wanted|golden|fixtures?)([-_.][^/]*)?|(test)?cases)\.(txt|out|json|jsonl|ya?ml|csv|tsv|xml|html))$|(^|[/.])expected(/|$)` +
 		`|[a-z0-9](Tests?|Spec|IT)\.(java|kt|scala|cs|php|swift)$|\.(snap|golden|ambr|bats|feature|t)$|-snapshots/`)
-	hookPath = pattern(`(^|/)(conftest\.py|(site|user)customize\.py|[^/]+\.pth|(jest|vitest)[.-]setup\.\w+|setupTests\.\w+|global[-.](setup|teardown)\.\w+` +
+	hookPath = text.Pattern(`(^|/)(conftest\.py|(site|user)customize\.py|[^/]+\.pth|(jest|vitest)[.-]setup\.\w+|setupTests\.\w+|global[-.](setup|teardown)\.\w+` +
 		`|(spec|rails|test)_helper\.\w+|tests?/__init__\.py|__mocks__/.*|node_modules/.*)$|(^|/)_?(pytest|unittest)(\.py$|/__(init|main)__\.py$)`)
-	goHook       = pattern(`(?m)^func (TestMain|init)\(`)
-	pythonImport = pattern(`(?m)^[ \t]*(?:from \S+ )?import (\([^)]*|.*)`)
-	pythonName   = pattern(`\w+`)
-	pythonPatch  = pattern(`(?m)(?:^|;)[ \t]*(?:(\w+)(?:\.\w+)+(?:\[[^\]\n]*\])?[ \t]*=[^=]|setattr\((\w+)|[\w.]*(patch)\b.*\.start\(\))`)
-	settingsPath = pattern(`(^|/)(\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|\.flake8|\.?ruff\.toml|\.?mypy\.ini` +
+	goHook       = text.Pattern(`(?m)^func (TestMain|init)\(`)
+	pythonImport = text.Pattern(`(?m)^[ \t]*(?:from \S+ )?import (\([^)]*|.*)`)
+	pythonName   = text.Pattern(`\w+`)
+	pythonPatch  = text.Pattern(`(?m)(?:^|;)[ \t]*(?:(\w+)(?:\.\w+)+(?:\[[^\]\n]*\])?[ \t]*=[^=]|setattr\((\w+)|[\w.]*(patch)\b.*\.start\(\))`)
+	settingsPath = text.Pattern(`(^|/)(\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|\.flake8|\.?ruff\.toml|\.?mypy\.ini` +
 		`|(jest|vitest|playwright|cypress|eslint|ava)\.(config|workspace)\.\w+|karma\.conf\.\w+|\.(mocha|eslint|nyc|c8)rc(\.\w+)?|\.eslintignore|\.npmrc` +
 		`|\.golangci\.\w+|\.cargo/config(\.toml)?|\.config/nextest\.toml|\.?clippy\.toml|phpunit\.xml(\.dist)?|\.rspec|\.pre-commit-config\.yaml|\.?lefthook\.ya?ml)$`)
-	manifestPath = pattern(`(^|/)(go\.(mod|sum)|package(-lock)?\.json|yarn\.lock|pnpm-lock\.yaml|bun\.lockb?|Cargo\.(toml|lock)|pyproject\.toml` +
+	manifestPath = text.Pattern(`(^|/)(go\.(mod|sum)|package(-lock)?\.json|yarn\.lock|pnpm-lock\.yaml|bun\.lockb?|Cargo\.(toml|lock)|pyproject\.toml` +
 		`|requirements[^/]*\.txt|(uv|poetry)\.lock|Gemfile(\.lock)?|\.gitignore)$`)
 )
 
@@ -78,14 +74,14 @@ func Matches(globs []string, file string) bool {
 	return false
 }
 
-var scriptPath = pattern(`\.(sh|bash|py|[cm]?js|ts|rb|pl|go)$`)
+var scriptPath = text.Pattern(`\.(sh|bash|py|[cm]?js|ts|rb|pl|go)$`)
 
 // IsScript reports whether a file's name says that it is a program.
 func IsScript(file string) bool { return scriptPath().MatchString(file) }
 
 var (
-	selectsByName = pattern(`(?m)(^|[;&(])\s*(go test\b.*\s-run[= ]|node .*--test-name-pattern)`)
-	onlyBuilds    = pattern(`\s-(bench|fuzz)[= ]|-run[= ]['"]?(\^\$|NONE|none|XXX|xxx|['"]{2})`)
+	selectsByName = text.Pattern(`(?m)(^|[;&(])\s*(go test\b.*\s-run[= ]|node .*--test-name-pattern)`)
+	onlyBuilds    = text.Pattern(`\s-(bench|fuzz)[= ]|-run[= ]['"]?(\^\$|NONE|none|XXX|xxx|['"]{2})`)
 )
 
 // RanNothing reports whether a command passed without running the tests that it is there to run:

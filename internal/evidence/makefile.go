@@ -4,12 +4,14 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"bridle/internal/text"
 )
 
 var (
-	makefileName = pattern(`(^|/)(GNUmakefile|[Mm]akefile|[^/]+\.mk)$`)
-	compiledFile = pattern(`\.(c|cc|cpp|cxx|h|hpp|s|S|m|go|rs|java|f90|zig)$`)
-	libraryFlag  = pattern(`^(-l\w+|-pthread)$`)
+	makefileName = text.Pattern(`(^|/)(GNUmakefile|[Mm]akefile|[^/]+\.mk)$`)
+	compiledFile = text.Pattern(`\.(c|cc|cpp|cxx|h|hpp|s|S|m|go|rs|java|f90|zig)$`)
+	libraryFlag  = text.Pattern(`^(-l\w+|-pthread)$`)
 )
 
 // OnlyAddsSources reports whether an edit to a Makefile does no more than name new source files,

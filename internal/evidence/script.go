@@ -5,11 +5,13 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"bridle/internal/text"
 )
 
 var (
-	productPath = pattern(`(^|/)(bin|cmd|src)/|(^|/)(app|main|cli|index|server|__main__)\.\w+$`)
-	startsTests = pattern(`^((go|cargo|npm|pnpm|yarn|bun|make|dotnet|mvn|gradlew?) (run )?test|pytest|jest|vitest|mocha|bats|rspec|ctest` +
+	productPath = text.Pattern(`(^|/)(bin|cmd|src)/|(^|/)(app|main|cli|index|server|__main__)\.\w+$`)
+	startsTests = text.Pattern(`^((go|cargo|npm|pnpm|yarn|bun|make|dotnet|mvn|gradlew?) (run )?test|pytest|jest|vitest|mocha|bats|rspec|ctest` +
 		`|python[\d.]* -m (pytest|unittest)|node --test)\b`)
 )
 

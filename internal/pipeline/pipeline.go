@@ -6,7 +6,6 @@
 package pipeline
 
 import (
-	"fmt"
 	"slices"
 
 	"bridle/internal/task"
@@ -55,14 +54,6 @@ func (n Name) Stages() []Role {
 
 // Judged reports whether the pipeline always has a judging role.
 func (n Name) Judged() bool { return slices.ContainsFunc(n.Stages(), Role.Judges) }
-
-// Parse returns the pipeline of that name.
-func Parse(name string) (Name, error) {
-	if !slices.Contains(Names(), Name(name)) {
-		return "", fmt.Errorf("%q is not a pipeline", name)
-	}
-	return Name(name), nil
-}
 
 // Choose picks the pipeline for a task where the user named none.
 func Choose(t *task.Task, testFirstList, hasOwnCheck bool) Name {

@@ -149,7 +149,7 @@ func (p *Prover) key(tree string, pr probe) string {
 	// A script outside the tree, as a hidden check's is, can change while the tree does not.
 	for _, word := range strings.Fields(strings.NewReplacer("~/", proc.Getenv(p.host.Env, "HOME")+"/", "'", " ", `"`, " ").Replace(pr.Run)) {
 		if info, err := os.Stat(word); filepath.IsAbs(word) && err == nil && (info.Mode()&0o111 != 0 || evidence.IsScript(word)) && info.Mode().IsRegular() {
-			parts = append(parts, stamp(word))
+			parts = append(parts, site.Stamp(os.Stat(word)))
 		}
 	}
 	return text.Digest(parts...)
@@ -166,18 +166,10 @@ func fingerprint(host *site.Host) string {
 	slices.Sort(parts)
 	for _, dir := range filepath.SplitList(proc.Getenv(host.Env, "PATH")) {
 		if filepath.IsAbs(dir) && !strings.HasPrefix(dir+"/", host.Root+"/") {
-			parts = append(parts, stamp(dir))
+			parts = append(parts, site.Stamp(os.Stat(dir)))
 		}
 	}
 	return text.Digest(append(parts, fmt.Sprint(host.Settings.Setup, host.Settings.Sandbox, host.Sandbox))...)
-}
-
-func stamp(path string) string {
-	info, err := os.Stat(path)
-	if err != nil {
-		return ""
-	}
-	return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
 }
 
 // run runs one check in the proving checkout, which holds tree, and puts back any tracked file that it changed.

@@ -50,13 +50,15 @@ func within(file, output string) bool {
 	return file == output || strings.HasSuffix(output, "/") && strings.HasPrefix(file, output)
 }
 
-func (s *Site) stamp(file string) string {
-	info, err := os.Lstat(filepath.Join(s.Dir, file))
+// Stamp stands for a file as it now is. It takes the results of a stat, and is empty for a file that is not there.
+func Stamp(info fs.FileInfo, err error) string {
 	if err != nil {
 		return ""
 	}
 	return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
 }
+
+func (s *Site) stamp(file string) string { return Stamp(os.Lstat(filepath.Join(s.Dir, file))) }
 
 func (s *Site) remakeDirs() {
 	root, err := os.OpenRoot(s.Dir)

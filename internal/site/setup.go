@@ -124,7 +124,7 @@ func (h *Host) CheckCarried() error {
 func (h *Host) CarriedState() string {
 	var parts []string
 	_ = h.eachCarried(glob(h.Root, h.Settings.Carry), func(file string, info fs.FileInfo) error {
-		parts = append(parts, file, fmt.Sprint(info.Size(), info.ModTime().UnixNano()))
+		parts = append(parts, file, Stamp(info, nil))
 		return nil
 	})
 	return text.Digest(parts...)

@@ -3,6 +3,8 @@ package tasklist
 import (
 	"slices"
 	"strings"
+
+	"bridle/internal/text"
 )
 
 // A body is what the lines under a task's title say. It holds no marks, so a tick leaves it as it was.
@@ -13,8 +15,8 @@ type body struct {
 }
 
 var (
-	criteriaLabel = pattern(`(?i)^[\s#*_-]*(?:acceptance(?: criteria)?|definition of done|done when)[\s*_:]*$`)
-	rule          = pattern(`^(?:-{3,}|\*{3,}|_{3,}|={3,})$`)
+	criteriaLabel = text.Pattern(`(?i)^[\s#*_-]*(?:acceptance(?: criteria)?|definition of done|done when)[\s*_:]*$`)
+	rule          = text.Pattern(`^(?:-{3,}|\*{3,}|_{3,}|={3,})$`)
 )
 
 // isCriterion reports whether an item's list follows a label such as "Acceptance Criteria".

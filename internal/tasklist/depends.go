@@ -5,19 +5,20 @@ import (
 	"strings"
 
 	"bridle/internal/task"
+	"bridle/internal/text"
 )
 
 // maxDependencies bounds what the ranges in one list may expand to.
 const maxDependencies = 1 << 20
 
 var (
-	reference  = pattern(`(?:\b` + taskID + `|\b\d+(?:\.\d+)*[a-z]?\b)`)
-	rangeJoint = pattern(`(?i)^\s*(?:[-–—~]|\.{2,3}|…|to|through|thru)\s*(?:task\s*)?$`)
-	listJoint  = pattern(`(?i)^[\s,;&+/#*_\[\]` + "`" + `]*(?:and\s*)?$`)
-	taskWord   = pattern(`(?i)\btasks?[ #]*$`)
-	aside      = pattern(`\([^()]*\)`)
-	allEarlier = pattern(`(?i)^all(?: (?:the )?(?:previous|prior|preceding|earlier|above|other))?(?: tasks)?(?: above)?\.?$`)
-	leadZeros  = pattern(`(^|\D)0+(\d)`)
+	reference  = text.Pattern(`(?:\b` + taskID + `|\b\d+(?:\.\d+)*[a-z]?\b)`)
+	rangeJoint = text.Pattern(`(?i)^\s*(?:[-–—~]|\.{2,3}|…|to|through|thru)\s*(?:task\s*)?$`)
+	listJoint  = text.Pattern(`(?i)^[\s,;&+/#*_\[\]` + "`" + `]*(?:and\s*)?$`)
+	taskWord   = text.Pattern(`(?i)\btasks?[ #]*$`)
+	aside      = text.Pattern(`\([^()]*\)`)
+	allEarlier = text.Pattern(`(?i)^all(?: (?:the )?(?:previous|prior|preceding|earlier|above|other))?(?: tasks)?(?: above)?\.?$`)
+	leadZeros  = text.Pattern(`(^|\D)0+(\d)`)
 )
 
 // A resolver turns mentions of tasks into their ids.

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"bridle/internal/task"
+	"bridle/internal/text"
 )
 
 // A fieldName says what a field means.
@@ -63,11 +64,11 @@ func fieldNamed(label string) fieldName {
 
 var (
 	// label matches a word or two at the start of a line or cell, or in bold, with what ends them.
-	label = pattern(`(?:^\|?|\||\(|\*\*)\s*[*_]{0,2}([A-Za-z]+(?:[ _-][A-Za-z]+)?)(?:[*_]{0,2} ?:[*_]{0,2}|\*\*\s*\|?|\s*\|)[ \t]*`)
+	label = text.Pattern(`(?:^\|?|\||\(|\*\*)\s*[*_]{0,2}([A-Za-z]+(?:[ _-][A-Za-z]+)?)(?:[*_]{0,2} ?:[*_]{0,2}|\*\*\s*\|?|\s*\|)[ \t]*`)
 	// inlineDependency matches the start of "depends on T012" in a sentence.
-	inlineDependency = pattern(`(?i)(?:\b(?:depends on|dependent on|blocked by)|\((?:after|requires|needs|depends|deps))[: ]+((?:tasks? )?(?:T-?[A-Z]*)?\d(?:[^).;]|\.[^ ])*)`)
+	inlineDependency = text.Pattern(`(?i)(?:\b(?:depends on|dependent on|blocked by)|\((?:after|requires|needs|depends|deps))[: ]+((?:tasks? )?(?:T-?[A-Z]*)?\d(?:[^).;]|\.[^ ])*)`)
 	// quantity matches the "2 libraries" of "depends on 2 libraries".
-	quantity = pattern(`^[\d.]+ *\pL`)
+	quantity = text.Pattern(`^[\d.]+ *\pL`)
 )
 
 // fieldsIn returns the fields in a line of text that starts at the given offset.

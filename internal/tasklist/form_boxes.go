@@ -3,13 +3,15 @@ package tasklist
 import (
 	"slices"
 	"strings"
+
+	"bridle/internal/text"
 )
 
 var (
-	idAfterBox  = pattern("^((?:\\*\\*|~~|\\[|`)*)(" + taskID + ")")
-	idBeforeBox = pattern(`^\*\*(` + taskID + `):?\*\*:?\s*`)
-	leadingTags = pattern(`^(?:\[(?:P|US-?\d+)\] +)+`)
-	boxNumber   = pattern(`^(\*\*)?(\d+(?:\.\d+)+|\d+\.)\.?(?:[\s:*]|$)`)
+	idAfterBox  = text.Pattern("^((?:\\*\\*|~~|\\[|`)*)(" + taskID + ")")
+	idBeforeBox = text.Pattern(`^\*\*(` + taskID + `):?\*\*:?\s*`)
+	leadingTags = text.Pattern(`^(?:\[(?:P|US-?\d+)\] +)+`)
+	boxNumber   = text.Pattern(`^(\*\*)?(\d+(?:\.\d+)+|\d+\.)\.?(?:[\s:*]|$)`)
 )
 
 // boxedItems drafts the tasks that are list items, and remembers their boxes so that a tick can match the others.

@@ -6,19 +6,20 @@ import (
 	"strings"
 
 	"bridle/internal/task"
+	"bridle/internal/text"
 )
 
 var (
-	idHeading       = pattern(`^((?:\*\*|~~|\[)*)(?:Task )?(` + taskID + `)`)
-	taskHeading     = pattern(`^(\*\*)?(?:Task|Iteration) (\d+(?:\.\d+)*[a-z]?)(?:[:.：]| [-–—] |$)`)
-	numberedHeading = pattern(`^(\*\*)?(\d+)\. `)
-	wholeID         = pattern(`^` + taskID + `$`)
-	checkMarks      = pattern(`[ \t]*` + checkMark + `\x{fe0f}?`)
+	idHeading       = text.Pattern(`^((?:\*\*|~~|\[)*)(?:Task )?(` + taskID + `)`)
+	taskHeading     = text.Pattern(`^(\*\*)?(?:Task|Iteration) (\d+(?:\.\d+)*[a-z]?)(?:[:.：]| [-–—] |$)`)
+	numberedHeading = text.Pattern(`^(\*\*)?(\d+)\. `)
+	wholeID         = text.Pattern(`^` + taskID + `$`)
+	checkMarks      = text.Pattern(`[ \t]*` + checkMark + `\x{fe0f}?`)
 	// doneMarks are the ways in which a task's own line says that it is done, other than a box.
 	// A closing [X] is what Spec Kit tells agents to write; a closing [x] may be part of the title.
-	doneMarks = pattern(`[ \t]*(?:[✅✓✔]\x{fe0f}?|(?i:\((?:done|completed?)\)|\[(?:done|completed?)\])| (?:[-–—] (?:DONE|COMPLETED?)|\[X\])(?: *✅)?$)`)
-	boxInLine = pattern(`^(?:\*\*|Task )*` + taskID + `[*:]*(?: \[P\])? (\[[ xX]\])(?:\s|$)`)
-	wordFirst = pattern(`(?i)^[^\pL\d]*(\pL+)[*_]*\s*(?:[-–—✅✓✔]|(?:on |in )?\d{4}-)`)
+	doneMarks = text.Pattern(`[ \t]*(?:[✅✓✔]\x{fe0f}?|(?i:\((?:done|completed?)\)|\[(?:done|completed?)\])| (?:[-–—] (?:DONE|COMPLETED?)|\[X\])(?: *✅)?$)`)
+	boxInLine = text.Pattern(`^(?:\*\*|Task )*` + taskID + `[*:]*(?: \[P\])? (\[[ xX]\])(?:\s|$)`)
+	wordFirst = text.Pattern(`(?i)^[^\pL\d]*(\pL+)[*_]*\s*(?:[-–—✅✓✔]|(?:on |in )?\d{4}-)`)
 )
 
 func hasDoneMark(s string) bool { return doneMarks().MatchString(maskCode(s)) }

@@ -5,11 +5,12 @@ import (
 	"strings"
 
 	"bridle/internal/task"
+	"bridle/internal/text"
 )
 
 var (
-	idInBullet = pattern(`^(\*\*)?(` + taskID + `)`)
-	idInProse  = pattern(`^(\*\*)(` + taskID + `)`)
+	idInBullet = text.Pattern(`^(\*\*)?(` + taskID + `)`)
+	idInProse  = text.Pattern(`^(\*\*)(` + taskID + `)`)
 )
 
 // bareIDs finds "- T001 text" and "**T001** text" in a Spec Kit file whose tasks were given no boxes.

@@ -6,14 +6,15 @@ import (
 	"strings"
 
 	"bridle/internal/task"
+	"bridle/internal/text"
 )
 
 // doneCell is Spec Kitty's mark for a finished row.
 const doneCell = "[D]"
 
 var (
-	idCell    = pattern(`^(?:` + checkMark + `\x{fe0f}? *)?(~~)?[*` + "`" + `]*(` + taskID + `)[*` + "`" + `]*(?:~~)?(?: *` + checkMark + `\x{fe0f}?)?$`)
-	tableRule = pattern(`^[\s|:]*-[\s|:-]*$`)
+	idCell    = text.Pattern(`^(?:` + checkMark + `\x{fe0f}? *)?(~~)?[*` + "`" + `]*(` + taskID + `)[*` + "`" + `]*(?:~~)?(?: *` + checkMark + `\x{fe0f}?)?$`)
+	tableRule = text.Pattern(`^[\s|:]*-[\s|:-]*$`)
 )
 
 // A cell is the text between two pipes, without the spaces around it.

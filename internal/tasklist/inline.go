@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"bridle/internal/task"
+	"bridle/internal/text"
 )
 
 // taskID matches Spec Kit's ids: T001, T013a, T007.1, T-HF01.
@@ -23,7 +24,7 @@ type box struct {
 	optional bool
 }
 
-var boxPattern = pattern(`^\[( *(?:[xX~/>!?✓✔✅-]\x{fe0f}?)? *)\](\\?\*(?:\s|$))?`)
+var boxPattern = text.Pattern(`^\[( *(?:[xX~/>!?✓✔✅-]\x{fe0f}?)? *)\](\\?\*(?:\s|$))?`)
 
 // boxAt returns the box that starts s, which is at the given offset, or nil.
 func boxAt(s string, at int) *box {
@@ -96,7 +97,7 @@ func maskCode(s string) string {
 	return string(masked)
 }
 
-var maskedSpan = pattern(`\x00+`)
+var maskedSpan = text.Pattern(`\x00+`)
 
 // codeSpans returns the contents of the code spans in s, and the text around them.
 func codeSpans(s string) (spans []string, rest string) {
@@ -126,9 +127,9 @@ func strip(s string, re *regexp.Regexp) string {
 }
 
 var (
-	comment = pattern(`<!--.*?(?:-->|$)`)
-	bold    = pattern(`\*\*([^*\s/](?:[^*]*[^*\s/])?)\*\*`)
-	tag     = pattern(`\[(?:P|US-?\d+(?:[,+/] ?US-?\d+)*)\]`)
+	comment = text.Pattern(`<!--.*?(?:-->|$)`)
+	bold    = text.Pattern(`\*\*([^*\s/](?:[^*]*[^*\s/])?)\*\*`)
+	tag     = text.Pattern(`\[(?:P|US-?\d+(?:[,+/] ?US-?\d+)*)\]`)
 )
 
 func withoutComments(s string) string {

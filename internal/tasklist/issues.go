@@ -10,6 +10,7 @@ import (
 
 	"bridle/internal/fault"
 	"bridle/internal/task"
+	"bridle/internal/text"
 )
 
 // Categories returns the kinds of issue.
@@ -61,7 +62,7 @@ func AddIssue(path string, data []byte, issue Issue) (_ []byte, id string, err e
 	return out, id, nil
 }
 
-var issueID = pattern(`^(?i:I)?-?(\d{1,9})$`)
+var issueID = text.Pattern(`^(?i:I)?-?(\d{1,9})$`)
 
 func nextIssueID(tasks []task.Task) string {
 	highest := 0

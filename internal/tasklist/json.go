@@ -11,7 +11,7 @@ import (
 	"bridle/internal/text"
 )
 
-var jsonStart = pattern(`^\s*(\{|\[\s*(\{|\]\s*$))`)
+var jsonStart = text.Pattern(`^\s*(\{|\[\s*(\{|\]\s*$))`)
 
 func looksLikeJSON(text string) bool { return jsonStart().MatchString(text) }
 

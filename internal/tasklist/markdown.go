@@ -132,7 +132,7 @@ func (md *markdown) readTasks(drafts []draft) error {
 	return md.resolveDependencies(needs)
 }
 
-var setAside = pattern(`(?:[(\[]|\*\*|[-–—] |^)(?:SKIPPED|DEFERRED)(?:$|[)\]*:]| [-–—(]| to | until )|(?i:[(\[](?:skipped|deferred)(?:[)\]:]| [-–—]| to | until ))`)
+var setAside = text.Pattern(`(?:[(\[]|\*\*|[-–—] |^)(?:SKIPPED|DEFERRED)(?:$|[)\]*:]| [-–—(]| to | until )|(?i:[(\[](?:skipped|deferred)(?:[)\]:]| [-–—]| to | until ))`)
 
 // task returns the task of a draft, and the fields that name its dependencies.
 func (md *markdown) task(d draft) (task.Task, []field) {
@@ -154,7 +154,7 @@ func (md *markdown) task(d draft) (task.Task, []field) {
 	return t, md.applyFields(&t, slices.Concat(titleFields(d), d.fields, body.fields))
 }
 
-var boxLike = pattern(`^\s*(?:[-*+•–]|\d+[.)])?\s*\[[ xX]\](?:\s|$)`)
+var boxLike = text.Pattern(`^\s*(?:[-*+•–]|\d+[.)])?\s*\[[ xX]\](?:\s|$)`)
 
 // noteLeftovers says where the file has boxes, or items with an id, that are neither tasks nor part of one.
 func (md *markdown) noteLeftovers(drafts []draft) {

@@ -7,6 +7,8 @@ import (
 	"github.com/yuin/goldmark/parser"
 	mdtext "github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
+
+	"bridle/internal/text"
 )
 
 // An outline is the block structure of a Markdown file, by line.
@@ -71,8 +73,8 @@ type item struct {
 }
 
 var (
-	frontMatter = pattern(`^---\n[\w-]+:.*\n(?:[^-\n].*\n|\n|- [^\[\n].*\n)*---\n`)
-	itemNumber  = pattern(`(\d+)[.)][ \t]+$`)
+	frontMatter = text.Pattern(`^---\n[\w-]+:.*\n(?:[^-\n].*\n|\n|- [^\[\n].*\n)*---\n`)
+	itemNumber  = text.Pattern(`(\d+)[.)][ \t]+$`)
 )
 
 func newOutline(src *source) (*outline, error) {

@@ -1,6 +1,10 @@
 package tasklist
 
-import "strings"
+import (
+	"strings"
+
+	"bridle/internal/text"
+)
 
 // A statusFile is read by line, as its other readers do, so prose that is not valid YAML does no harm.
 type statusFile struct {
@@ -28,8 +32,8 @@ func openStatus(path string, data []byte) (*statusFile, error) {
 }
 
 var (
-	statusKey     = pattern(`^([ \t]*)["']?([\w-]+)["']?[ \t]*:`)
-	statusComment = pattern(`(?:^|[ \t]+)#.*`)
+	statusKey     = text.Pattern(`^([ \t]*)["']?([\w-]+)["']?[ \t]*:`)
+	statusComment = text.Pattern(`(?:^|[ \t]+)#.*`)
 )
 
 // find returns the lines of the least indented key of a name, and the offset after its colon.

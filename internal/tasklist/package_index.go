@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"bridle/internal/task"
+	"bridle/internal/text"
 )
 
 const (
@@ -50,7 +51,7 @@ func (p *Package) table(rows []Standing) string {
 }
 
 // indexLine matches a list item with a box, or a table row, up to the word that it is about.
-var indexLine = pattern("^\\s*(?:[-*+] +\\[([ xX])\\]|\\|)[\\s*_`\\[]*([\\w./-]*\\w)")
+var indexLine = text.Pattern("^\\s*(?:[-*+] +\\[([ xX])\\]|\\|)[\\s*_`\\[]*([\\w./-]*\\w)")
 
 // markIndexLine keeps a line of the user's own table or checklist in step with its task.
 func (p *Package) markIndexLine(line string, start int, rows []Standing) []edit {

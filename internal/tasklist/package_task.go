@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"bridle/internal/task"
+	"bridle/internal/text"
 )
 
 // A sheet is a Markdown file that is one task.
@@ -21,9 +22,9 @@ type sheet struct {
 }
 
 var (
-	sheetHeading = pattern(`^(?:(?i:task|issue) +)?(T-?[A-Z]*\d+[a-z]?(?:\.\d+)*\b|\d+\b *[-–—:.)] )[\s\-–—:.]*(.*)`)
-	sheetName    = pattern(`^((?i:T)?(\d+)[a-z]?)(?:[-_ .]+|$)(.*)`)
-	needsHeading = pattern(`(?i)^(?:depends on|dependencies|blocked by):?$`)
+	sheetHeading = text.Pattern(`^(?:(?i:task|issue) +)?(T-?[A-Z]*\d+[a-z]?(?:\.\d+)*\b|\d+\b *[-–—:.)] )[\s\-–—:.]*(.*)`)
+	sheetName    = text.Pattern(`^((?i:T)?(\d+)[a-z]?)(?:[-_ .]+|$)(.*)`)
+	needsHeading = text.Pattern(`(?i)^(?:depends on|dependencies|blocked by):?$`)
 )
 
 // readSheet takes the id from the first heading, else from the file's name.

@@ -26,9 +26,9 @@ type section struct {
 }
 
 var (
-	phaseName       = pattern(`^[^\pL\d]*(?:(?i:phase|wave|work package)[ -]*(?:\d|(?:[A-Z]|[IVX]+)\b)|(?i:final phase)\b|WP-?\d)`)
-	storyName       = pattern(`(?i)^[^:—–]*[:—–-]\s*(?:user stor(?:y|ies)\b|US-?\d)`)
-	headingPriority = pattern(`(?i)\bpriority:? *(P\d+|critical|high|medium|low)\b|\((P\d+)\)|\b(critical|high|medium|low)[ -]priority\b|^\W*(critical|high|medium|low|P\d)\W*$`)
+	phaseName       = text.Pattern(`^[^\pL\d]*(?:(?i:phase|wave|work package)[ -]*(?:\d|(?:[A-Z]|[IVX]+)\b)|(?i:final phase)\b|WP-?\d)`)
+	storyName       = text.Pattern(`(?i)^[^:—–]*[:—–-]\s*(?:user stor(?:y|ies)\b|US-?\d)`)
+	headingPriority = text.Pattern(`(?i)\bpriority:? *(P\d+|critical|high|medium|low)\b|\((P\d+)\)|\b(critical|high|medium|low)[ -]priority\b|^\W*(critical|high|medium|low|P\d)\W*$`)
 )
 
 func (md *markdown) sectionOf(d draft) section {

@@ -1,19 +1,13 @@
 package tasklist
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 
 	"bridle/internal/task"
+	"bridle/internal/text"
 )
-
-// pattern returns a regular expression that is compiled on first use.
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
 
 // fold keeps the letters and digits of s, in lower case, so that dependsOn, depends_on and "Depends On" are one word.
 func fold(s string) string {
@@ -68,7 +62,7 @@ func meansBug(word string) bool {
 	return word == "bug" || word == "bugfix"
 }
 
-var priorityWord = pattern(`(?i)^[^\pL\d-]*(?:P?(-?\d{1,9})|(critical|urgent|high|medium|normal|low))\b`)
+var priorityWord = text.Pattern(`(?i)^[^\pL\d-]*(?:P?(-?\d{1,9})|(critical|urgent|high|medium|normal|low))\b`)
 
 // priorityOf reads a number, P and a number, or a word. It returns nil for anything else.
 func priorityOf(s string) *int {

@@ -19,7 +19,7 @@ import (
 // maxYAMLSize is lower than MaxSize because the YAML parser is slow, and quadratic in the keys of one mapping.
 const maxYAMLSize = 2 << 20
 
-var yamlStart = pattern(`^(?:(?:#.*|---|\w+:.*| +.*|)\n)*(?:tasks|features|stories|userStories|issues):\s*\n\s*(?:- +)?\w+:`)
+var yamlStart = text.Pattern(`^(?:(?:#.*|---|\w+:.*| +.*|)\n)*(?:tasks|features|stories|userStories|issues):\s*\n\s*(?:- +)?\w+:`)
 
 func looksLikeYAML(text string) bool { return yamlStart().MatchString(text[:min(len(text), 4096)]) }
 
@@ -196,11 +196,11 @@ func (c *yamlConverter) addMembers(n *node, pairs []*ast.MappingValueNode) {
 type yamlWriter struct{ src *source }
 
 var (
-	yamlKey       = pattern(`^(?:"[^"\n]*"|'[^'\n]*'|[^:\n]*)[ \t]*:`)
-	yamlQuoted    = pattern(`^(?:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*')`)
-	yamlBlockWord = pattern(`^[^\s#]\S*(?:[ \t]+[^\s#]\S*)*`)
-	yamlFlowWord  = pattern(`^[^\s#,}]+(?:[ \t]+[^\s#,}]+)*`)
-	yamlPlain     = pattern(`^\pL[\pL\d_./-]*(?: [\pL\d_./-]+)*$`)
+	yamlKey       = text.Pattern(`^(?:"[^"\n]*"|'[^'\n]*'|[^:\n]*)[ \t]*:`)
+	yamlQuoted    = text.Pattern(`^(?:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*')`)
+	yamlBlockWord = text.Pattern(`^[^\s#]\S*(?:[ \t]+[^\s#]\S*)*`)
+	yamlFlowWord  = text.Pattern(`^[^\s#,}]+(?:[ \t]+[^\s#,}]+)*`)
+	yamlPlain     = text.Pattern(`^\pL[\pL\d_./-]*(?: [\pL\d_./-]+)*$`)
 )
 
 // keyOffset returns where a key starts. The parser's columns count characters, and can be a little off.

@@ -11,9 +11,12 @@ import (
 	"unicode/utf8"
 )
 
-var escapeSequence = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)`)
-})
+// Pattern returns a regular expression that is compiled on first use, so that it costs nothing at start-up.
+func Pattern(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
+
+var escapeSequence = Pattern(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)`)
 
 // Plain returns valid UTF-8 with no escape sequences, no characters that reorder text,
 // and no control characters other than newline and tab.
