@@ -104,11 +104,12 @@ func (s *supervisor) supervise(cut <-chan struct{}) outcome {
 	return outcome{Code: exitCode(*s.status)}
 }
 
-// awaitMain returns when the main child has exited or has outlasted its grace. It reports whether
-// the supervisor itself was signalled.
+// awaitMain returns when the main child has exited or, once asked to stop, when its process group is
+// gone or has outlasted the grace. It reports whether the supervisor itself was signalled.
 func (s *supervisor) awaitMain(cut <-chan struct{}) (interrupted bool) {
 	var graceOver <-chan time.Time
-	for s.status == nil {
+	// A launcher may die of the stop signal at once, while the program behind it is still saving its state.
+	for s.status == nil || graceOver != nil && syscall.Kill(-s.main.pid, 0) == nil {
 		select {
 		case <-s.childEvents:
 			s.collect()
