@@ -36,7 +36,7 @@ func Root() string {
 	return filepath.Join(filepath.Dir(file), "..", "..")
 }
 
-// NodeModules returns the installed packages of a pinned set under testdata/npm: "agents" or "runners".
+// NodeModules returns the installed packages of a pinned set under testdata/npm, such as "agents".
 func NodeModules(t testing.TB, set string) string {
 	t.Helper()
 	Tool(t, "node")
