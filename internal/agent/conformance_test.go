@@ -1,6 +1,7 @@
 package agent_test
 
 import (
+	"context"
 	"math"
 	"path/filepath"
 	"slices"
@@ -135,9 +136,12 @@ func TestHooksRefuseAPushAndSendTheAgentBack(t *testing.T) {
 		request := r.request()
 		request.StopSocket = filepath.Join(request.Private, "link.sock")
 		var stops atomic.Int32
-		server, err := link.Serve(request.StopSocket, func(link.Request) link.Reply {
-			return link.Reply{Block: stops.Add(1) == 1, Reason: "check unit failed"}
-		})
+		server, err := link.Serve(request.StopSocket, atStop(func() string {
+			if stops.Add(1) > 1 {
+				return ""
+			}
+			return "check unit failed"
+		}))
 		if err != nil {
 			r.Fatal(err)
 		}
@@ -233,4 +237,13 @@ func TestDiagnoseFindsThePinnedVersionAndEveryFlag(t *testing.T) {
 			r.Errorf("diagnosis %+v after %d model calls", d, len(r.Seen()))
 		}
 	})
+}
+
+// atStop answers the Stop hook with a reason to go on, or with none.
+func atStop(reason func() string) link.Handlers {
+	handlers := link.Handlers{}
+	link.Stop.Handle(handlers, func(context.Context, link.Stopping) (link.Objection, error) {
+		return link.Objection{Reason: reason()}, nil
+	})
+	return handlers
 }

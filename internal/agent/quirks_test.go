@@ -90,7 +90,7 @@ func TestSubagentsAreBilledButNeitherSpeakNorStop(t *testing.T) {
 			request := r.request()
 			request.StopSocket = filepath.Join(request.Private, "link.sock")
 			var stops atomic.Int32
-			server, err := link.Serve(request.StopSocket, func(link.Request) link.Reply { stops.Add(1); return link.Reply{} })
+			server, err := link.Serve(request.StopSocket, atStop(func() string { stops.Add(1); return "" }))
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -51,6 +53,8 @@ type Assignment struct {
 	Pause func(*ledger.Session) error
 	// Stop, if set, is asked by the agent's Stop hook. It returns why the agent has to go on, or "".
 	Stop func(ctx context.Context) string
+	// Handlers answer the agent's other requests over its socket. They may run at the same time.
+	Handlers link.Handlers
 }
 
 // An Answer is how a turn ended.
@@ -191,31 +195,44 @@ func (s *Session) request(cell *site.Cell, a Assignment, call *ledger.Call, repo
 // PromptFile returns the file that keeps a call's prompt.
 func PromptFile(call *ledger.Call) string { return strings.TrimSuffix(call.Log, ".log") + ".prompt.md" }
 
-// runAgent answers the agent's Stop hook for as long as it runs.
+// runAgent answers the agent's requests, and its Stop hook, for as long as it runs.
 func (s *Session) runAgent(ctx context.Context, runner agent.Agent, request agent.Request, a Assignment, cell *site.Cell) (agent.Outcome, error) {
-	if a.Stop == nil || !agent.HasStopHook(runner.Name()) {
-		return runner.Run(ctx, request)
+	socket, handlers := filepath.Join(cell.Private, "socket"), link.Handlers{}
+	maps.Copy(handlers, a.Handlers)
+	if a.Stop != nil && agent.HasStopHook(runner.Name()) {
+		request.StopSocket = socket
+		link.Stop.Handle(handlers, stopHandler(a.Stop, request.Env))
 	}
-	var busy atomic.Bool
-	whileRunning, ended := context.WithCancel(ctx)
-	defer ended()
-	request.StopSocket, request.Busy = filepath.Join(cell.Private, "socket"), busy.Load
-	server, err := link.Serve(request.StopSocket, func(asked link.Request) link.Reply {
-		ticket, reportFile := proc.Getenv(request.Env, "BRIDLE_TICKET"), proc.Getenv(request.Env, "BRIDLE_REPORT")
-		report := pipeline.ReadReport(ticket, []byte(readReport(reportFile)), asked.Message)
-		if report != nil && report.Verdict != pipeline.Pass || !busy.CompareAndSwap(false, true) {
-			return link.Reply{}
+	// An agent that waits for an answer is not idle.
+	var answering atomic.Int32
+	for method, handle := range handlers {
+		handlers[method] = func(ctx context.Context, body json.RawMessage) (any, error) {
+			answering.Add(1)
+			defer answering.Add(-1)
+			return handle(ctx, body)
 		}
-		defer busy.Store(false)
-		reason := a.Stop(whileRunning)
-		return link.Reply{Block: reason != "", Reason: reason}
-	})
+	}
+	request.Env, request.Busy = proc.Setenv(request.Env, link.SocketVar+"="+socket), func() bool { return answering.Load() > 0 }
+	server, err := link.Serve(socket, handlers)
 	if err != nil {
 		return agent.Outcome{}, err
 	}
 	outcome, err := runner.Run(ctx, request)
-	ended()
 	return outcome, errors.Join(err, server.Close())
+}
+
+// stopHandler asks objection about an agent that has not reported that it cannot go on, one stop at a time.
+func stopHandler(objection func(context.Context) string, env []string) func(context.Context, link.Stopping) (link.Objection, error) {
+	ticket, reportFile := proc.Getenv(env, "BRIDLE_TICKET"), proc.Getenv(env, "BRIDLE_REPORT")
+	var busy atomic.Bool
+	return func(ctx context.Context, stopping link.Stopping) (link.Objection, error) {
+		report := pipeline.ReadReport(ticket, []byte(readReport(reportFile)), stopping.Message)
+		if report != nil && report.Verdict != pipeline.Pass || !busy.CompareAndSwap(false, true) {
+			return link.Objection{}, nil
+		}
+		defer busy.Store(false)
+		return link.Objection{Reason: objection(ctx)}, nil
+	}
 }
 
 // readReport returns what a report file holds, if it is a regular file.

@@ -4,6 +4,7 @@
 package hook
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -123,8 +124,8 @@ func stop(dialect hookwire.Dialect, socket string, stdin io.Reader, stdout io.Wr
 	if err != nil || payload.Subagent != "" {
 		return err
 	}
-	reply, err := link.Ask(socket, link.Request{Kind: link.Stop, Message: text.Clip(payload.Message, maxStopText)})
-	if err != nil || !reply.Block {
+	reply, err := link.Stop.Ask(context.Background(), socket, link.Stopping{Message: text.Clip(payload.Message, maxStopText)})
+	if err != nil || reply.Reason == "" {
 		return err
 	}
 	return dialect.Block(stdout, reply.Reason)

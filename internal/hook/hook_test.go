@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"context"
 	"encoding/json"
 	"os"
 	"os/exec"
@@ -90,7 +91,14 @@ func TestPreToolFailsClosed(t *testing.T) {
 
 func TestStopAsksOnlyForTheMainAgentAndNeverBlocksByAccident(t *testing.T) {
 	socket := filepath.Join(t.TempDir(), "s")
-	server, err := link.Serve(socket, func(r link.Request) link.Reply { return link.Reply{Block: r.Message != "good", Reason: "fix it"} })
+	handlers := link.Handlers{}
+	link.Stop.Handle(handlers, func(_ context.Context, s link.Stopping) (link.Objection, error) {
+		if s.Message == "good" {
+			return link.Objection{}, nil
+		}
+		return link.Objection{Reason: "fix it"}, nil
+	})
+	server, err := link.Serve(socket, handlers)
 	if err != nil {
 		t.Fatal(err)
 	}

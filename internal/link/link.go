@@ -5,6 +5,8 @@
 package link
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,25 +18,6 @@ import (
 	"time"
 )
 
-// A Kind says what a request asks for.
-type Kind string
-
-// Stop asks whether the agent may end its turn.
-const Stop Kind = "stop"
-
-// A Request is a question for the Bridle that launched the agent.
-type Request struct {
-	Kind Kind `json:"kind"`
-	// Message is the agent's final message, where its CLI shows that to hooks.
-	Message string `json:"message,omitempty"`
-}
-
-// A Reply answers a request. The zero value raises no objection.
-type Reply struct {
-	Block  bool   `json:"block,omitempty"`
-	Reason string `json:"reason,omitempty"`
-}
-
 const (
 	maxMessage = 4 << 20
 	// patience bounds the transfer of one message. The wait for a handler has no bound.
@@ -44,8 +27,11 @@ const (
 type server struct {
 	path     string
 	listener *net.UnixListener
-	handle   func(Request) Reply
+	handlers Handlers
 	running  sync.WaitGroup
+	// open lasts until shut is called.
+	open context.Context
+	shut context.CancelFunc
 
 	mu     sync.Mutex
 	closed bool
@@ -53,8 +39,8 @@ type server struct {
 }
 
 // Serve answers requests on a new socket at path, which may be of any length. Handlers may run at
-// the same time. Close removes the socket and waits for them.
-func Serve(path string, handle func(Request) Reply) (io.Closer, error) {
+// the same time. Close removes the socket, ends their contexts and waits for them.
+func Serve(path string, handlers Handlers) (io.Closer, error) {
 	if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSocket != 0 {
 		_ = os.Remove(path) // Left by a run that was killed. If it stays, listening says so.
 	}
@@ -65,7 +51,8 @@ func Serve(path string, handle func(Request) Reply) (io.Closer, error) {
 		return nil, fmt.Errorf("listen on %s: %w", path, err)
 	}
 	listener.SetUnlinkOnClose(false) // The address it knows may have been an alias.
-	s := &server{path: path, listener: listener, handle: handle, unread: map[net.Conn]bool{}}
+	s := &server{path: path, listener: listener, handlers: handlers, unread: map[net.Conn]bool{}}
+	s.open, s.shut = context.WithCancel(context.Background())
 	s.running.Go(s.accept)
 	return s, nil
 }
@@ -89,15 +76,22 @@ func (s *server) answer(conn net.Conn) {
 	if !s.track(conn, true) {
 		return
 	}
-	var request Request
+	var asked request
 	_ = conn.SetReadDeadline(time.Now().Add(patience))
-	err := json.NewDecoder(io.LimitReader(conn, maxMessage)).Decode(&request)
+	err := json.NewDecoder(io.LimitReader(conn, maxMessage)).Decode(&asked)
 	if !s.track(conn, false) || err != nil {
 		return
 	}
-	reply := s.handle(request)
+	ctx, hungUp := context.WithCancel(s.open)
+	defer hungUp()
+	_ = conn.SetReadDeadline(time.Time{})
+	go func() {
+		_, _ = io.Copy(io.Discard, conn) // This ends when either side closes.
+		hungUp()
+	}()
+	answer := s.handlers.answer(ctx, asked)
 	_ = conn.SetWriteDeadline(time.Now().Add(patience))
-	_ = json.NewEncoder(conn).Encode(reply) // The asker may have been killed meanwhile.
+	_ = json.NewEncoder(conn).Encode(answer) // The asker may have been killed meanwhile.
 }
 
 // track notes whether conn has yet to send its request, so that Close need not wait for a silent
@@ -121,6 +115,7 @@ func (s *server) Close() error {
 		conn.Close()
 	}
 	s.mu.Unlock()
+	s.shut()
 	var err error
 	if !again {
 		err = s.listener.Close()
@@ -130,21 +125,20 @@ func (s *server) Close() error {
 	return err
 }
 
-// Ask sends a request to the socket at path and waits for the reply, however long that takes.
-func Ask(path string, request Request) (Reply, error) {
+func exchange(ctx context.Context, path string, asked request) (got reply, err error) {
 	conn, err := withAddress(path, func(address *net.UnixAddr) (*net.UnixConn, error) {
 		return net.DialUnix("unix", nil, address)
 	})
 	if err != nil {
-		return Reply{}, fmt.Errorf("reach bridle at %s: %w", path, err)
+		return got, fmt.Errorf("reach bridle at %s: %w", path, err)
 	}
 	defer conn.Close()
-	if err := json.NewEncoder(conn).Encode(request); err != nil {
-		return Reply{}, fmt.Errorf("ask bridle at %s: %w", path, err)
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	if err := json.NewEncoder(conn).Encode(asked); err != nil {
+		return got, cmp.Or(ctx.Err(), fmt.Errorf("ask bridle at %s: %w", path, err))
 	}
-	var reply Reply
-	if err := json.NewDecoder(io.LimitReader(conn, maxMessage)).Decode(&reply); err != nil {
-		return Reply{}, fmt.Errorf("read the reply from %s: %w", path, err)
+	if err := json.NewDecoder(io.LimitReader(conn, maxMessage)).Decode(&got); err != nil {
+		return got, cmp.Or(ctx.Err(), fmt.Errorf("read the reply from %s: %w", path, err))
 	}
-	return reply, nil
+	return got, nil
 }

@@ -1,6 +1,8 @@
 package link
 
 import (
+	"context"
+	"errors"
 	"net"
 	"os"
 	"path/filepath"
@@ -8,9 +10,59 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"bridle/internal/fault"
 )
 
-func echo(request Request) Reply { return Reply{Block: request.Kind == Stop, Reason: request.Message} }
+func stopping(f func(context.Context, Stopping) (Objection, error)) Handlers {
+	handlers := Handlers{}
+	Stop.Handle(handlers, f)
+	return handlers
+}
+
+func echo() Handlers {
+	return stopping(func(_ context.Context, s Stopping) (Objection, error) { return Objection{s.Message}, nil })
+}
+
+func TestFaultsKeepTheirKindAndUnknownMethodsAreRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "s")
+	server, err := Serve(path, stopping(func(context.Context, Stopping) (Objection, error) {
+		return Objection{}, fault.New(fault.Waiting, "not yet").Try("wait")
+	}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer server.Close()
+	if _, err := Stop.Ask(t.Context(), path, Stopping{}); fault.KindOf(err) != fault.Waiting || err.Error() != "not yet; wait" {
+		t.Errorf("a handler's fault: %v", err)
+	}
+	if _, err := Method[int, int]("other").Ask(t.Context(), path, 1); fault.KindOf(err) != fault.Refused {
+		t.Errorf("an unknown method: %v", err)
+	}
+	if _, err := Method[int, int](Stop).Ask(t.Context(), path, 1); fault.KindOf(err) != fault.BadInput {
+		t.Errorf("a question of the wrong type: %v", err)
+	}
+}
+
+func TestAHandlerLearnsThatItsAskerHasGone(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "s")
+	asking, leave := context.WithCancel(t.Context())
+	told := make(chan struct{})
+	server, err := Serve(path, stopping(func(ctx context.Context, _ Stopping) (Objection, error) {
+		leave()
+		<-ctx.Done()
+		close(told)
+		return Objection{}, nil
+	}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer server.Close()
+	if _, err := Stop.Ask(asking, path, Stopping{}); !errors.Is(err, context.Canceled) {
+		t.Errorf("Ask = %v", err)
+	}
+	<-told
+}
 
 func TestAskGetsTheHandlersReplyAtAnyPathLength(t *testing.T) {
 	for _, dir := range []string{"a", strings.Repeat("long name ", 20)} {
@@ -18,12 +70,12 @@ func TestAskGetsTheHandlersReplyAtAnyPathLength(t *testing.T) {
 		if err := os.Mkdir(filepath.Dir(path), 0o700); err != nil {
 			t.Fatal(err)
 		}
-		server, err := Serve(path, echo)
+		server, err := Serve(path, echo())
 		if err != nil {
 			t.Fatal(err)
 		}
-		reply, err := Ask(path, Request{Kind: Stop, Message: "two\nlines"})
-		if want := (Reply{Block: true, Reason: "two\nlines"}); err != nil || reply != want {
+		reply, err := Stop.Ask(t.Context(), path, Stopping{"two\nlines"})
+		if want := (Objection{Reason: "two\nlines"}); err != nil || reply != want {
 			t.Errorf("Ask = %+v, %v; want %+v", reply, err, want)
 		}
 		if err := server.Close(); err != nil {
@@ -32,7 +84,7 @@ func TestAskGetsTheHandlersReplyAtAnyPathLength(t *testing.T) {
 		if _, err := os.Lstat(path); err == nil {
 			t.Error("the socket outlived the server")
 		}
-		if _, err := Ask(path, Request{Kind: Stop}); err == nil {
+		if _, err := Stop.Ask(t.Context(), path, Stopping{}); err == nil {
 			t.Error("a closed server answered")
 		}
 	}
@@ -42,19 +94,19 @@ func TestCloseWaitsForHandlersButNotForSilentClients(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "s")
 	started := make(chan struct{})
 	var finished atomic.Bool
-	server, err := Serve(path, func(Request) Reply {
+	server, err := Serve(path, stopping(func(context.Context, Stopping) (Objection, error) {
 		close(started)
 		time.Sleep(50 * time.Millisecond)
 		finished.Store(true)
-		return Reply{}
-	})
+		return Objection{}, nil
+	}))
 	if err != nil {
 		t.Fatal(err)
 	}
 	silent := dial(t, path)
 	defer silent.Close()
 	asked := make(chan error)
-	go func() { _, err := Ask(path, Request{Kind: Stop}); asked <- err }()
+	go func() { _, err := Stop.Ask(t.Context(), path, Stopping{}); asked <- err }()
 	<-started
 	server.Close()
 	if !finished.Load() {
@@ -73,7 +125,7 @@ func TestServerSurvivesGarbageAndReplacesAStaleSocket(t *testing.T) {
 	}
 	stale.SetUnlinkOnClose(false)
 	stale.Close()
-	server, err := Serve(path, echo)
+	server, err := Serve(path, echo())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -83,7 +135,7 @@ func TestServerSurvivesGarbageAndReplacesAStaleSocket(t *testing.T) {
 		t.Fatal(err)
 	}
 	conn.Close()
-	if reply, err := Ask(path, Request{Kind: Stop}); err != nil || !reply.Block {
+	if reply, err := Stop.Ask(t.Context(), path, Stopping{"x"}); err != nil || reply.Reason != "x" {
 		t.Errorf("Ask = %+v, %v", reply, err)
 	}
 }
