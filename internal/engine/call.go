@@ -77,6 +77,11 @@ func (s *Session) Call(ctx context.Context, a Assignment) (Answer, error) {
 		if s.exhausted[primary] {
 			choice = s.Settings.Fallback
 		}
+		if waited, err := s.sitOut(ctx, choice); err != nil {
+			return Answer{Resume: a.Resume}, err
+		} else if waited {
+			continue
+		}
 		runner, err := s.resolveAgent(choice)
 		if err = cmp.Or(err, ctx.Err(), s.unguarded, s.checkLimits()); err != nil {
 			return Answer{Resume: a.Resume}, err
@@ -99,14 +104,14 @@ func (s *Session) Call(ctx context.Context, a Assignment) (Answer, error) {
 				s.exhausted[primary], waits = true, patience{}
 				s.warn("%s %s; going on with the fallback agent", agentName(runner), unavailable(answer.Outcome))
 			case !worthIt:
-				return answer, comeBack(agentName(runner), answer.Outcome)
+				return answer, s.giveUp(choice, comeBack(agentName(runner), answer.Outcome))
 			default:
 				if a.Pause != nil {
 					if err := a.Pause(a.Resume); err != nil {
 						return answer, err
 					}
 				}
-				if err := s.wait(ctx, agentName(runner), answer.Outcome, wait); err != nil {
+				if err := s.wait(ctx, choice, agentName(runner), answer.Outcome, wait); err != nil {
 					return answer, err
 				}
 			}
@@ -153,7 +158,9 @@ func (s *Session) launch(ctx context.Context, runner agent.Agent, choice config.
 		return answer, err
 	}
 	s.Emit(ledger.Event{Kind: ledger.Stage, Role: a.Role, Message: fmt.Sprintf("%s (%s)", a.Role, agentName(runner)), Log: cell.Log})
+	resume := s.aside()
 	answer.Outcome, err = s.runAgent(ctx, runner, request, a, cell)
+	resume()
 	answer.Message, answer.Detail = s.Host.Masker.Mask(answer.Message), s.Host.Masker.Mask(answer.Detail)
 	answer.Report = pipeline.ReadReport(call.Ticket, []byte(s.Host.Masker.Mask(readReport(reportFile))), answer.Message)
 	if answer.Session != "" && !a.Role.Judges() {
@@ -206,10 +213,11 @@ func (s *Session) runAgent(ctx context.Context, runner agent.Agent, request agen
 	// An agent that waits for an answer is not idle.
 	var answering atomic.Int32
 	for method, handle := range handlers {
-		handlers[method] = func(ctx context.Context, body json.RawMessage) (any, error) {
+		handlers[method] = func(ctx context.Context, body json.RawMessage) (reply any, err error) {
 			answering.Add(1)
 			defer answering.Add(-1)
-			return handle(ctx, body)
+			s.attend(func() { reply, err = handle(ctx, body) })
+			return reply, err
 		}
 	}
 	request.Env, request.Busy = proc.Setenv(request.Env, link.SocketVar+"="+socket), func() bool { return answering.Load() > 0 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"bridle/internal/agent"
+	"bridle/internal/config"
 	"bridle/internal/fault"
 	"bridle/internal/ledger"
 	"bridle/internal/task"
@@ -42,7 +43,10 @@ func (s *Session) checkLimits() error {
 	if err != nil {
 		return err
 	}
-	if calls := spent[task.Unmetered]; calls > 0 && slices.ContainsFunc(task.Units()[1:], func(unit task.Unit) bool { return s.Settings.Spend[unit] > 0 }) {
+	// After the first launch, the calls without a price may be this run's own, which are still under way.
+	first := !s.limitsAsked
+	s.limitsAsked = true
+	if calls := spent[task.Unmetered]; first && calls > 0 && slices.ContainsFunc(task.Units()[1:], func(unit task.Unit) bool { return s.Settings.Spend[unit] > 0 }) {
 		s.warn("an earlier run was killed during %s; what that cost is unknown, and the limits do not count it", text.Count(int(calls), "call"))
 	}
 	return s.reached(s.run.Deadline, spent)
@@ -108,24 +112,57 @@ func (p *patience) next(outcome agent.Outcome, limit time.Duration) (time.Durati
 	return wait, true
 }
 
-func (s *Session) wait(ctx context.Context, name string, outcome agent.Outcome, wait time.Duration) error {
-	until := time.Now().Add(wait)
+// A pause keeps every task from launching an agent that its provider has turned away.
+type pause struct {
+	ledger.Event
+	// final is set where waiting is of no use.
+	final error
+}
+
+func pauseKey(choice config.Agent) string { return choice.Name + choice.Command }
+
+// wait pauses an agent, for this task and for every other.
+func (s *Session) wait(ctx context.Context, choice config.Agent, name string, outcome agent.Outcome, wait time.Duration) error {
+	// The wall clock goes on while a laptop sleeps, and timers do not.
+	until := time.Now().Add(wait).Round(0)
 	if at := s.run.Deadline; !at.IsZero() && at.Before(until) {
 		until = at
 	}
-	s.Emit(ledger.Event{
-		Kind: ledger.Wait, Until: until, Detail: outcome.Detail,
-		Message: fmt.Sprintf("%s %s; trying again at %s", name, unavailable(outcome), until.Format(time.TimeOnly)),
-	})
-	// The wall clock goes on while a laptop sleeps, and timers do not.
-	for until = until.Round(0); time.Now().Before(until); {
+	if paused := s.pauses[pauseKey(choice)]; until.After(paused.Until) {
+		paused.Event = ledger.Event{
+			Kind: ledger.Wait, Until: until, Detail: outcome.Detail,
+			Message: fmt.Sprintf("%s %s; trying again at %s", name, unavailable(outcome), until.Format(time.TimeOnly)),
+		}
+		s.pauses[pauseKey(choice)] = paused
+	}
+	_, err := s.sitOut(ctx, choice)
+	return err
+}
+
+// giveUp keeps the run's other workers from launching an agent that will not be back in time.
+func (s *Session) giveUp(choice config.Agent, why error) error {
+	if s.worker > 0 {
+		s.pauses[pauseKey(choice)] = pause{final: why}
+	}
+	return why
+}
+
+// sitOut waits for the end of an agent's pause, and reports whether there was one.
+func (s *Session) sitOut(ctx context.Context, choice config.Agent) (waited bool, err error) {
+	paused := s.pauses[pauseKey(choice)]
+	if paused.final != nil || !time.Now().Before(paused.Until) {
+		return false, paused.final
+	}
+	s.Emit(paused.Event)
+	defer s.aside()()
+	for time.Now().Before(paused.Until) {
 		select {
 		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(min(time.Until(until), 10*time.Second)):
+			return true, ctx.Err()
+		case <-time.After(min(time.Until(paused.Until), 10*time.Second)):
 		}
 	}
-	return nil
+	return true, nil
 }
 
 func unavailable(outcome agent.Outcome) string {

@@ -38,14 +38,19 @@ type Options struct {
 	Preflight bool
 }
 
-// A runner takes one list to one branch.
+// A runner takes one list to one branch. Each task that is under way has a runner of its own.
 type runner struct {
 	*Session
+	*course
+	prover *prove.Prover
+	work   *site.Site
+}
+
+// A course is what all the runners of a run share.
+type course struct {
 	Options
 	book   *land.Book
 	lander *land.Lander
-	prover *prove.Prover
-	work   *site.Site
 
 	// records mirrors the ledger, as of revision.
 	records  map[string]*ledger.Record
@@ -99,7 +104,7 @@ func (p *Project) beginRunner(ctx context.Context, book *land.Book, options Opti
 	session.Host.ReadOnly = append(session.Host.ReadOnly, site.Pools(home, p.Repo))
 	pool := site.Pool(home, p.Repo, book.Branch)
 	return &runner{
-		Session: session, Options: options, book: book, lander: &land.Lander{Book: book, Ledger: session.store},
+		Session: session, course: &course{Options: options, book: book, lander: &land.Lander{Book: book, Ledger: session.store}},
 		prover: prove.New(session.Host, p.Repo, session.store, filepath.Join(pool, "proof")),
 		work:   session.Host.Site(p.Repo, filepath.Join(pool, "work")),
 	}, nil
@@ -146,7 +151,11 @@ func (r *runner) runReady(ctx context.Context) error {
 		if len(order) == 0 {
 			return nil
 		}
-		if err := r.drive(ctx, order[0], board); err != nil {
+		own := r.fork()
+		own.attend(func() {
+			err = (&runner{own, r.course, r.prover.For(own.Host), r.work.Lend(own.Host)}).drive(ctx, order[0], board)
+		})
+		if err != nil {
 			return err
 		}
 		if len(order) > 1 {

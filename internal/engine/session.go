@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"bridle/internal/agent"
@@ -22,9 +23,23 @@ import (
 
 // A Session is one run's hold on a scope: its lock, its row in the ledger, and the means
 // to launch agents under the supervisor, the sandbox and the limits.
+// Each task that is under way has a session of its own, forked from the run's.
 type Session struct {
 	*Project
+	*common
 	Host *site.Host
+
+	// subject is copied into events: the task in hand, if any, and worker the number of its workspace.
+	subject ledger.Event
+	worker  int
+	// hasFloor is set while this session holds the floor.
+	hasFloor atomic.Bool
+}
+
+// common is what all the sessions of a run share.
+type common struct {
+	// floor guards all that tasks share, here and in the runner; see [Session.attend].
+	floor sync.Mutex
 
 	store  *ledger.Ledger
 	run    *ledger.Run
@@ -37,12 +52,14 @@ type Session struct {
 	// exhausted holds the agents whose quota has run out, and warned what has been said once.
 	exhausted map[string]bool
 	warned    map[string]bool
+	// pauses holds the agents that a provider has turned away.
+	pauses      map[string]pause
+	limitsAsked bool
 	// unguarded forbids further launches, once an agent has shown that it ignores a policy that the user insists on.
 	unguarded error
 
+	// mu guards events, which come from any goroutine.
 	mu sync.Mutex
-	// subject is copied into events: the task in hand, if any.
-	subject ledger.Event
 	// trouble is the first error from storing an event.
 	trouble error
 }
@@ -54,7 +71,7 @@ func (p *Project) Begin(ctx context.Context, scope ledger.Scope, report func(led
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{Project: p, Host: host, report: report, exhausted: map[string]bool{}, warned: map[string]bool{}}
+	s := &Session{Project: p, Host: host, common: &common{report: report, exhausted: map[string]bool{}, warned: map[string]bool{}, pauses: map[string]pause{}}}
 	if err := s.hold(ctx, scope); err != nil {
 		return nil, err
 	}
@@ -105,7 +122,7 @@ func (s *Session) start(ctx context.Context, scope ledger.Scope) error {
 		return err
 	}
 	s.logs = filepath.Join(dir, "logs", "run-"+strconv.FormatInt(s.run.ID, 10))
-	s.Host.Records, s.Host.Logs, s.Host.Report = s.lock.Records, s.logs, s.Emit
+	s.Host.Records, s.Host.Logs, s.Host.Report, s.Host.Aside = s.lock.Records, s.logs, s.Emit, s.aside
 	if s.Repo != nil {
 		s.Repo.Guard(s.lock.Guard)
 		s.Host.ReadOnly = []string{s.Root, s.Repo.CommonDir}
@@ -132,7 +149,7 @@ func (s *Session) Emit(event ledger.Event) {
 	if event.Task == "" {
 		event.Task, event.Key, event.Attempt = s.subject.Task, s.subject.Key, s.subject.Attempt
 	}
-	event.Time = time.Now()
+	event.Time, event.Worker = time.Now(), s.worker
 	event.Message = text.Line(s.Host.Masker.Mask(event.Message), 1000)
 	event.Detail = text.Clip(text.Plain(s.Host.Masker.Mask(event.Detail)), 16<<10)
 	if event.Kind != ledger.Activity && s.trouble == nil {

@@ -17,6 +17,8 @@ type Event struct {
 	Key     string        `json:"-"`
 	Attempt int           `json:"attempt,omitempty"`
 	Role    pipeline.Role `json:"role,omitempty"`
+	// Worker numbers, from 1, the workspace that the task has. It is set only in a run with several.
+	Worker int `json:"worker,omitempty"`
 	// Message says it all in one line of plain text.
 	Message string `json:"message"`
 	// Detail is longer text, such as the output of a failed check.

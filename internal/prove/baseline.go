@@ -22,6 +22,11 @@ import (
 // Baseline runs a task's checks on the base, unless their results are known, so that a fault
 // of the environment shows before an agent is paid for. The task check may be nil.
 func (p *Prover) Baseline(ctx context.Context, base repo.Commit, taskID string, taskCheck *check.Check) error {
+	if _, err := receive(ctx, p.host, p.baseline); err != nil {
+		return err
+	}
+	defer func() { p.baseline <- struct{}{} }()
+	defer p.borrowing()()
 	checks, err := p.Checks(ctx, base)
 	if err != nil {
 		return err
@@ -174,6 +179,7 @@ func fingerprint(host *site.Host) string {
 
 // run runs one check in the proving checkout, which holds tree, and puts back any tracked file that it changed.
 func (p *Prover) run(ctx context.Context, tree string, pr probe, baseline []evidence.Test, purpose string) (evidence.Result, error) {
+	defer p.host.Aside()()
 	p.host.Report(ledger.Event{Kind: ledger.Stage, Message: purpose + ": " + pr.Name})
 	result, log, err := p.site.Check(ctx, pr.Check, pr.taskID, baseline)
 	if err != nil {

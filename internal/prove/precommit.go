@@ -62,6 +62,7 @@ func (q *inquiry) runHook(ctx context.Context, hook, tree string) (r *reading, f
 	}
 	r = &reading{probe: probe{Check: check.Check{Name: "pre-commit", Run: text.ShellWord(command)}}}
 	q.host.Report(ledger.Event{Kind: ledger.Stage, Message: "check: pre-commit"})
+	defer q.host.Aside()()
 	var log string
 	if r.result, log, err = q.site.Check(ctx, r.Check, "", nil); err != nil {
 		return nil, "", err

@@ -43,6 +43,7 @@ type inquiry struct {
 // Prove gathers the evidence about a subject. It also returns the work, which the
 // repository's pre-commit hook may have changed.
 func (p *Prover) Prove(ctx context.Context, s Subject) (proof evidence.Proof, work string, err error) {
+	defer p.borrowing()()
 	q := &inquiry{Prover: p, Subject: s}
 	for _, step := range []func(context.Context) error{q.compose, q.inspect, q.preCommit, q.runChecks, q.judgeChecks, q.guard, q.conclude} {
 		if err := step(ctx); err != nil {

@@ -20,12 +20,22 @@ import (
 	"bridle/internal/text"
 )
 
-// A Prover owns one proving checkout. It does one thing at a time.
+// A Prover does one thing at a time, in a proving checkout that it borrows for as long as that takes.
 type Prover struct {
-	host   *site.Host
+	*bench
+	host *site.Host
+	// site is nil until something has to be loaded.
+	site *site.Site
+}
+
+// A bench is what the provers of one run share. They use it one at a time, except while their host is aside.
+type bench struct {
 	repo   *repo.Repo
-	site   *site.Site
 	ledger *ledger.Ledger
+	// free holds the proving checkouts that are not in use. Their number bounds the checks that run at once.
+	free chan *site.Site
+	// baseline is taken while a base is tried, so that tasks which start together do not each run its checks.
+	baseline chan struct{}
 
 	// checks are the repository checks: the configured ones, or else all that any base has shown.
 	checks   []check.Check
@@ -38,12 +48,58 @@ type Prover struct {
 	announced map[string]bool
 }
 
-// New returns a prover whose checkout lives under dir, and whose results are kept in cache.
-func New(host *site.Host, r *repo.Repo, cache *ledger.Ledger, dir string) *Prover {
-	return &Prover{
-		host: host, repo: r, site: host.Site(r, dir), ledger: cache,
+// New returns a prover with a checkout under each of dirs, and whose results are kept in cache.
+func New(host *site.Host, r *repo.Repo, cache *ledger.Ledger, dirs ...string) *Prover {
+	b := &bench{
+		repo: r, ledger: cache, free: make(chan *site.Site, len(dirs)), baseline: make(chan struct{}, 1),
 		checks: host.Settings.Checks, environment: fingerprint(host),
 		detected: map[string]check.Detected{}, timeouts: map[string]evidence.Result{}, announced: map[string]bool{},
+	}
+	b.baseline <- struct{}{}
+	for _, dir := range dirs {
+		b.free <- host.Site(r, dir)
+	}
+	return &Prover{bench: b, host: host}
+}
+
+// For returns a prover with the same checkouts and knowledge, whose logs and events are another host's.
+func (p *Prover) For(host *site.Host) *Prover { return &Prover{bench: p.bench, host: host} }
+
+// borrowing is deferred by each exported method, to give back a checkout that was borrowed during it.
+func (p *Prover) borrowing() (giveBack func()) {
+	had := p.site != nil
+	return func() {
+		if !had && p.site != nil {
+			p.free <- p.site
+			p.site = nil
+		}
+	}
+}
+
+func (p *Prover) borrow(ctx context.Context) error {
+	if p.site != nil {
+		return nil
+	}
+	borrowed, err := receive(ctx, p.host, p.free)
+	if err == nil {
+		p.site = borrowed.Lend(p.host)
+	}
+	return err
+}
+
+// receive lets other tasks go on if it has to wait.
+func receive[T any](ctx context.Context, host *site.Host, from <-chan T) (value T, err error) {
+	select {
+	case value = <-from:
+		return value, nil
+	default:
+	}
+	defer host.Aside()()
+	select {
+	case value = <-from:
+		return value, nil
+	case <-ctx.Done():
+		return value, ctx.Err()
 	}
 }
 
@@ -95,6 +151,7 @@ func TaskCheck(t *task.Task, configured, dir string, env []string) *check.Check 
 // Checks returns the repository checks that hold on a base. Without configured ones it detects
 // them from that base's files, adds them to those that it has seen, and says what is new.
 func (p *Prover) Checks(ctx context.Context, base repo.Commit) ([]check.Check, error) {
+	defer p.borrowing()()
 	if _, known := p.detected[base.Tree]; !known {
 		if err := p.loadBase(ctx, base); err != nil {
 			return nil, err
@@ -121,6 +178,9 @@ func (p *Prover) newChecks(tree string) []check.Check {
 }
 
 func (p *Prover) load(ctx context.Context, tree string, head repo.Commit) (*evidence.Problem, error) {
+	if err := p.borrow(ctx); err != nil {
+		return nil, err
+	}
 	problem, err := p.site.Load(ctx, tree, head)
 	if err == nil {
 		p.detected[tree] = p.site.Detected

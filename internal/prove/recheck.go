@@ -12,6 +12,7 @@ import (
 // Holds reports whether a task's check passes on a commit. A failure is tried again after the
 // repository checks, which also gives it whatever they build.
 func (p *Prover) Holds(ctx context.Context, on repo.Commit, taskID string, c check.Check) (evidence.Result, bool, error) {
+	defer p.borrowing()()
 	own := probe{Check: c, taskID: taskID}
 	purpose := fmt.Sprintf("recheck of task %s on %.8s", taskID, on.ID)
 	results, err := p.baselines(ctx, on, []probe{own}, purpose)
@@ -36,6 +37,7 @@ func passes(c check.Check, result evidence.Result) bool {
 
 // Unkept names the promised tests that still fail on a commit.
 func (p *Prover) Unkept(ctx context.Context, on repo.Commit, promises []evidence.Failures) ([]string, error) {
+	defer p.borrowing()()
 	probes, err := p.repositoryProbes(ctx, on)
 	if err != nil {
 		return nil, err

@@ -15,6 +15,7 @@ import (
 // SeeRed runs a test-writer's tests on the base's code. It returns what it saw, the tree that holds
 // just those tests, and the other files of the work, which that tree leaves out.
 func (p *Prover) SeeRed(ctx context.Context, s Subject) (seen pipeline.SawRed, tree string, dropped []string, err error) {
+	defer p.borrowing()()
 	q := &inquiry{Prover: p, Subject: s}
 	q.Last, q.Promises = false, nil
 	if err := q.compose(ctx); err != nil {

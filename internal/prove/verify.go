@@ -44,6 +44,7 @@ func (f Finding) Blocks() bool { return f.Result == evidence.Red && !f.Advisory 
 // Verify runs checks on a commit and reads them against receipts. It neither reads nor writes the cache, and
 // adds no object to the repository. The claims are asked for with the checks that the commit's files call for.
 func (p *Prover) Verify(ctx context.Context, on repo.Commit, claimsFor func(detected []check.Check) []Claim) ([]Finding, error) {
+	defer p.borrowing()()
 	tree := target{on.Tree, fmt.Sprintf("verify %.8s", on.ID), func() (*evidence.Problem, error) { return p.load(ctx, on.Tree, on) }}
 	problem, err := tree.load()
 	if err != nil {

@@ -40,6 +40,8 @@ type Host struct {
 	Logs string
 	// Report receives progress.
 	Report func(ledger.Event)
+	// Aside lets the run's other tasks go on during something slow, until resume is called.
+	Aside func() (resume func())
 
 	writable []string
 	temp     string
@@ -48,6 +50,7 @@ type Host struct {
 // NewHost chooses the sandbox. It writes nothing. The warning is empty unless a sandbox was wanted and there is none.
 func NewHost(root string, settings *config.Settings, env []string) (host *Host, warning string, err error) {
 	h := &Host{Root: root, Settings: settings, Env: env, Masker: secret.NewMasker(env), Report: func(ledger.Event) {}}
+	h.Aside = func() func() { return func() {} }
 	if settings.Sandbox.Mode == config.SandboxOff {
 		return h, "", nil
 	}

@@ -73,6 +73,7 @@ func (s *Site) remakeDirs() {
 
 // Snapshot reads the site into a tree. It leaves out what setup made, unless that has been edited and is not ignored.
 func (s *Site) Snapshot(from, keepRef string) (repo.Snapshot, error) {
+	defer s.host.Aside()()
 	s.Spare = slices.DeleteFunc(s.Spare, func(file string) bool {
 		was, loose := s.built.Stamps[file]
 		return loose && was != s.stamp(file)

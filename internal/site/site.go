@@ -65,11 +65,18 @@ func (h *Host) Site(r *repo.Repo, under string) *Site {
 	return s
 }
 
+// Lend makes what runs in the site from now on a matter of another host's logs and events.
+func (s *Site) Lend(to *Host) *Site {
+	s.host = to
+	return s
+}
+
 func (s *Site) builtFile() string { return filepath.Join(s.under, ".bridle-built.json") }
 
 // Load makes the site hold a tree, the carried files and what setup builds, and nothing else.
 // If setup fails, the files are there all the same, and the problem says why.
 func (s *Site) Load(ctx context.Context, tree string, head repo.Commit) (*evidence.Problem, error) {
+	defer s.host.Aside()()
 	if err := errors.Join(os.RemoveAll(s.loadedFile()), s.fill(tree, head)); err != nil {
 		return nil, err
 	}

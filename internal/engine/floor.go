@@ -1,0 +1,33 @@
+package engine
+
+// fork returns a session for one more task, with its own events and logs.
+func (s *Session) fork() *Session {
+	host := *s.Host
+	forked := &Session{Project: s.Project, common: s.common, Host: &host}
+	host.Logs, host.Report, host.Aside = s.logs, forked.Emit, forked.aside
+	return forked
+}
+
+// attend runs do with the floor. Tasks run side by side, but only the one that has the floor runs the
+// engine's code, so records, limits, the book and the branch need no locks of their own.
+// Whatever answers a running agent from another goroutine has to attend too.
+func (s *Session) attend(do func()) {
+	s.takeFloor()
+	defer s.aside()
+	do()
+}
+
+// aside gives up the floor, if the session has it, until resume is called. It goes round every wait:
+// for an agent, a check, a checkout or another task. What was read before it may be stale after it.
+func (s *Session) aside() (resume func()) {
+	if !s.hasFloor.CompareAndSwap(true, false) {
+		return func() {}
+	}
+	s.floor.Unlock()
+	return s.takeFloor
+}
+
+func (s *Session) takeFloor() {
+	s.floor.Lock()
+	s.hasFloor.Store(true)
+}
