@@ -16,7 +16,7 @@ func (a *app) newTask() *cobra.Command {
 	return parent("task", "List and add tasks, work on one yourself, and decide about those that need you",
 		a.newTaskList(), a.newTaskShow(), a.newTaskNext(), a.newTaskAdd(), a.newTaskImport(),
 		a.newTaskStart(), a.newTaskCheckpoint(), a.newTaskStop(), a.newTaskDone(),
-		a.newTaskRetry(), a.newTaskSkip(), a.newTaskAccept())
+		a.newTaskRetry(), a.newTaskSkip(), a.newTaskAccept(), a.newTaskReject())
 }
 
 // onTask returns a command that acts on one task.
@@ -102,4 +102,17 @@ func (a *app) newTaskAccept() *cobra.Command {
 			return project.Accept(cmd.Context(), id, report)
 		})
 	})
+}
+
+func (a *app) newTaskReject() *cobra.Command {
+	var note string
+	cmd := a.onTask("reject", "Refuse work that waits for you; it stays kept, and the task has failed", func(_ *cobra.Command, project *engine.Project, id string) error {
+		entry, err := project.Reject(id, note)
+		if err != nil {
+			return err
+		}
+		return a.show(entry, func() { a.printf("Task %s is %s. To have it mended: %s\n", line(entry.ID), entry.Status, entry.Next) })
+	})
+	cmd.Flags().StringVar(&note, "note", "", "say why in this `TEXT`, which a retry hands to the agent")
+	return cmd
 }

@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -10,12 +12,44 @@ import (
 	"bridle/internal/ledger"
 	"bridle/internal/pipeline"
 	"bridle/internal/proc"
+	"bridle/internal/secret"
 	"bridle/internal/task"
 	"bridle/internal/text"
 )
 
-// decide changes a task's record on a person's word. A run that is under way sees it before its next task.
-func (p *Project) decide(id string, change func(*Entry, *ledger.Record) error) (*Entry, error) {
+// An Action is something that a person can decide.
+type Action string
+
+// The actions. Cancelling is about a run, and the others are about a task.
+const (
+	Accepting  Action = "accept"
+	Rejecting  Action = "reject"
+	Retrying   Action = "retry"
+	Cancelling Action = "cancel"
+)
+
+// actions returns the decisions that would move the task on.
+func (e *Entry) actions() []Action {
+	switch {
+	case !e.begun() || e.record.Intent != nil || e.Status == task.Running || e.Status == task.Done || e.Status == task.Skipped:
+	case cause(e.record) == pipeline.InTheWay:
+		return []Action{Rejecting, Retrying}
+	case e.Status == task.Waiting:
+		return []Action{Accepting, Rejecting, Retrying}
+	case e.Status == task.Pending && e.record.State.Accepted:
+		return []Action{Accepting, Rejecting}
+	case e.Status == task.Failed, cause(e.record) == pipeline.AgentBlocked:
+		if e.record.State.Work == e.record.Base.Tree {
+			return []Action{Retrying}
+		}
+		return []Action{Retrying, Accepting}
+	}
+	return nil
+}
+
+// decide changes a task's record on a person's word, and adds that word to its story.
+// A run that is under way sees it before its next task.
+func (p *Project) decide(id, word string, change func(*Entry, *ledger.Record) error) (*Entry, error) {
 	if err := p.NeedRepo(); err != nil {
 		return nil, err
 	}
@@ -36,6 +70,7 @@ func (p *Project) decide(id string, change func(*Entry, *ledger.Record) error) (
 	if record.Intent != nil {
 		return nil, fault.Refuse("the landing of task %s was cut off", entry.ID).Try("finish it with `%s`", p.RunCommand())
 	}
+	attempt := record.State.Attempt
 	if err := change(entry, record); err != nil {
 		return nil, err
 	}
@@ -50,7 +85,25 @@ func (p *Project) decide(id string, change func(*Entry, *ledger.Record) error) (
 	if err := store.Save(p.book.Scope, record); err != nil {
 		return nil, err
 	}
+	last, err := store.LastRun(p.book.Scope)
+	if last != nil {
+		err = store.AddEvent(last, ledger.Event{
+			Time: time.Now(), Kind: ledger.Decision, Task: entry.ID, Key: entry.Key, Attempt: attempt,
+			Message: text.Line(secret.NewMasker(p.Env).Mask(word), 1000),
+		})
+	}
+	if err != nil {
+		return nil, err
+	}
 	return p.Task(id)
+}
+
+// withNote joins a decision and the person's note on it, if they gave one.
+func withNote(word, note string) string {
+	if strings.TrimSpace(note) == "" {
+		return word
+	}
+	return word + ": " + note
 }
 
 // Task returns one task as it stands.
@@ -74,7 +127,7 @@ func (p *Project) settledInList(entry *Entry) error {
 
 // Retry gives a task fresh attempts, from the work that was kept. The note, if any, goes to the agent.
 func (p *Project) Retry(id, note string) (*Entry, error) {
-	return p.decide(id, func(entry *Entry, record *ledger.Record) error {
+	return p.decide(id, withNote("you asked for a retry", note), func(entry *Entry, record *ledger.Record) error {
 		if record.Started.IsZero() {
 			record.Skipped, record.State.Feedback = false, pipeline.State{}.Observe(pipeline.Retried{Note: note}, 1).Feedback
 			return p.settledInList(entry)
@@ -85,9 +138,28 @@ func (p *Project) Retry(id, note string) (*Entry, error) {
 	})
 }
 
+// Reject refuses work that waits for a person. The task has then failed, and its work stays kept:
+// a retry carries on from there with the note, and accepting it is still possible.
+func (p *Project) Reject(id, note string) (*Entry, error) {
+	word := withNote("you rejected the work", note)
+	return p.decide(id, word, func(entry *Entry, record *ledger.Record) error {
+		if err := p.settledInList(entry); err != nil {
+			return err
+		}
+		if !slices.Contains(entry.actions(), Rejecting) {
+			return fault.Refuse("task %s is %s, and has no work that waits for you", entry.ID, entry.Status).
+				Try("to leave it out, run `bridle task skip %s`", text.ShellWord(entry.ID))
+		}
+		state := record.State.Observe(pipeline.Retried{Note: withNote("I rejected this work", note)}, p.Settings.Attempts)
+		state.Attempt = record.State.Attempt
+		record.State = state.Observe(pipeline.Halted{Cause: pipeline.Stuck, Reason: text.Line(word, 300)}, p.Settings.Attempts)
+		return nil
+	})
+}
+
 // Skip leaves a task out of runs, and lets its dependants go on.
 func (p *Project) Skip(id string) (*Entry, error) {
-	return p.decide(id, func(entry *Entry, record *ledger.Record) error {
+	return p.decide(id, "you skipped the task", func(entry *Entry, record *ledger.Record) error {
 		if record.Skipped = true; entry.Status == task.Skipped {
 			return nil
 		}
@@ -99,7 +171,7 @@ func (p *Project) Skip(id string) (*Entry, error) {
 // the run that made the work must still pass. If a run is under way, that run does the landing,
 // and the summary is nil.
 func (p *Project) Accept(ctx context.Context, id string, report func(ledger.Event)) (*Summary, error) {
-	entry, err := p.decide(id, func(entry *Entry, record *ledger.Record) error {
+	entry, err := p.decide(id, "you accepted the work", func(entry *Entry, record *ledger.Record) error {
 		if err := p.settledInList(entry); err != nil {
 			return err
 		}
@@ -127,6 +199,7 @@ func (p *Project) Accept(ctx context.Context, id string, report func(ledger.Even
 	if last != nil {
 		p.Settings, p.flags = last.Settings, last.Flags
 	}
+	p.accepts = entry.ID
 	r, err := p.beginRunner(ctx, p.book, Options{Once: true}, report)
 	if err != nil {
 		return nil, err

@@ -155,7 +155,7 @@ func (j *job) observe(seen pipeline.Observation) error {
 	}
 	if len(after.Feedback) > 0 && (len(before.Feedback) == 0 || &after.Feedback[0] != &before.Feedback[0]) {
 		for _, problem := range after.Feedback {
-			j.Emit(ledger.Event{Kind: ledger.Rework, Message: problem.Summary, Detail: problem.Output})
+			j.Emit(ledger.Event{Kind: ledger.Rework, Message: problem.Summary, Detail: problem.Output, Work: j.record.Work()})
 		}
 	}
 	j.focus(j.record)
@@ -365,7 +365,7 @@ func (r *runner) reportHalt(record *ledger.Record) {
 	}
 	entry.settle(false)
 	event := ledger.Event{
-		Kind: ledger.TaskFinished, Task: record.ID, Key: record.Key, Attempt: record.State.Attempt,
+		Kind: ledger.TaskFinished, Task: record.ID, Key: record.Key, Attempt: record.State.Attempt, Work: record.Work(),
 		Status: entry.Status, Commit: entry.Commit, Level: entry.Level, Message: fmt.Sprintf("%s: %s", entry.Status, entry.Reason),
 	}
 	if entry.Status == task.Done {

@@ -35,6 +35,8 @@ type Project struct {
 	// durable is set once the ledger is known to be on disk.
 	durable bool
 	book    *land.Book
+	// accepts is the task that the next run is only to land.
+	accepts string
 }
 
 // Open finds the project that holds dir, and resolves its settings.

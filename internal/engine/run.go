@@ -234,7 +234,7 @@ func (r *runner) sameFailure() error {
 
 // announce says what the run is about to do, and makes the branch if it is new.
 func (r *runner) announce(plan *Plan) error {
-	r.Emit(ledger.Event{Kind: ledger.RunStarted, Message: fmt.Sprintf("%s on %s: %d of %d tasks to do", r.book.List, r.book.Branch, len(plan.Tasks), plan.Total)})
+	r.Emit(ledger.Event{Kind: ledger.RunStarted, Planned: len(plan.Tasks), Message: fmt.Sprintf("%s on %s: %d of %d tasks to do", r.book.List, r.book.Branch, len(plan.Tasks), plan.Total)})
 	for _, note := range plan.Notes {
 		r.notice("%s", note)
 	}

@@ -113,7 +113,7 @@ func (s *Session) start(ctx context.Context, scope ledger.Scope) error {
 		return err
 	}
 	now := time.Now()
-	s.run = &ledger.Run{Scope: scope, Process: proc.Self(), Started: now, Settings: s.Settings, Flags: s.flags, Deadline: deadline(s.Settings.Until, previous, now)}
+	s.run = &ledger.Run{Scope: scope, Process: proc.Self(), Started: now, Settings: s.Settings, Flags: s.flags, Accepts: s.accepts, Deadline: deadline(s.Settings.Until, previous, now)}
 	if err := s.store.StartRun(s.run); err != nil {
 		return err
 	}

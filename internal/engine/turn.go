@@ -239,6 +239,6 @@ func (j *job) judge(ctx context.Context, role pipeline.Role) (pipeline.Observati
 			message += ": " + text.Line(report.Summary, 200)
 		}
 	}
-	j.Emit(ledger.Event{Kind: ledger.Verdict, Role: role, Message: message})
+	j.Emit(ledger.Event{Kind: ledger.Verdict, Role: role, Message: message, Report: judged.Report})
 	return judged, nil
 }

@@ -31,7 +31,23 @@ type Event struct {
 	Until time.Time `json:"until,omitzero"`
 	// Log is a file with the whole output.
 	Log string `json:"log,omitempty"`
+	// Planned is how many tasks a run sets out to do.
+	Planned int `json:"planned,omitempty"`
+	// Outcome is how a check ended, and Report what a judge said.
+	Outcome evidence.Outcome `json:"outcome,omitempty"`
+	Report  *pipeline.Report `json:"report,omitempty"`
+	// Work is what was rejected, or what a task had when it came to a halt.
+	Work Work `json:"work,omitzero"`
 }
+
+// Work is a change, as the tree that it builds on and the tree that it makes.
+type Work struct {
+	Base string `json:"base"`
+	Tree string `json:"tree"`
+}
+
+// Work returns the task's change so far.
+func (r *Record) Work() Work { return Work{r.Base.Tree, r.State.Work} }
 
 // An EventKind is what an event is about.
 type EventKind string
@@ -51,6 +67,7 @@ const (
 	Warning       EventKind = "warning"
 	TaskFinished  EventKind = "task_finished"
 	RunFinished   EventKind = "run_finished"
+	Decision      EventKind = "decision" // a person accepted, rejected, retried or skipped a task
 )
 
 // AddEvent stores an event of a run.

@@ -21,6 +21,8 @@ type Run struct {
 	Deadline time.Time        `json:"deadline,omitzero"`
 	Settings *config.Settings `json:"settings"`
 	Flags    config.Flags     `json:"flags,omitzero"`
+	// Accepts is the id of a task, where the run was only to land it on a person's word.
+	Accepts string `json:"accepts,omitempty"`
 }
 
 // Live reports whether the run's process is still at work.

@@ -196,11 +196,18 @@ func (p *Prover) run(ctx context.Context, tree string, pr probe, baseline []evid
 		return slices.Contains(p.site.Spare, file) || slices.Contains(p.site.Spare, strings.TrimSuffix(file, "/"))
 	})
 	result.Litter = result.Litter[:min(len(result.Litter), maxLitter)]
-	p.host.Report(ledger.Event{Kind: ledger.CheckFinished, Message: fmt.Sprintf("%s: %s %s", purpose, pr.Name, describe(result)), Log: log})
+	p.host.Report(ledger.Event{Kind: ledger.CheckFinished, Message: fmt.Sprintf("%s: %s %s", purpose, pr.Name, describe(result)), Log: log, Outcome: outcomeOf(result)})
 	if len(result.Modified) > 0 {
 		err = p.site.Restore(tree)
 	}
 	return result, err
+}
+
+func outcomeOf(r evidence.Result) evidence.Outcome {
+	if r.ExitCode != 0 || r.TimedOut {
+		return evidence.Failed
+	}
+	return evidence.Passed
 }
 
 func describe(r evidence.Result) string {

@@ -67,7 +67,7 @@ func (q *inquiry) runHook(ctx context.Context, hook, tree string) (r *reading, f
 	if r.result, log, err = q.site.Check(ctx, r.Check, "", nil); err != nil {
 		return nil, "", err
 	}
-	q.host.Report(ledger.Event{Kind: ledger.CheckFinished, Message: "check: pre-commit " + describe(r.result), Log: log})
+	q.host.Report(ledger.Event{Kind: ledger.CheckFinished, Message: "check: pre-commit " + describe(r.result), Log: log, Outcome: outcomeOf(r.result)})
 	r.Run = "git hook run pre-commit"
 	fixed, err = q.site.SnapshotTracked()
 	return r, fixed, err

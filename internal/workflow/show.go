@@ -114,13 +114,18 @@ func draw(b *strings.Builder, prefix string, w *Workflow, s *State) {
 	}
 }
 
-func drawTransition(b *strings.Builder, from string, index int, t Transition, names map[string]string) {
+// label is what a drawing writes on a transition.
+func (t Transition) label() string {
 	label := t.Raw.Object().First("label", "id").Text()
 	if t.When.source != "passed" {
 		label = strings.TrimPrefix(label+": "+t.When.source, ": ")
 	}
+	return label
+}
+
+func drawTransition(b *strings.Builder, from string, index int, t Transition, names map[string]string) {
 	arrow := "-->"
-	if label != "" {
+	if label := t.label(); label != "" {
 		arrow += "|" + quoted(label) + "|"
 	}
 	switch {
