@@ -74,21 +74,12 @@ const maxTaskText = 16 << 10
 
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"fence": fence,
+		"fence": text.CodeBlock,
 		"list":  text.List,
 		"names": evidence.Names,
 		"clip":  func(s string) string { return text.Clip(text.Plain(s), maxTaskText) },
 	}).ParseFS(sources, "prompts/*.md", "project/*.tmpl"))
 })
-
-// fence quotes text in a block that nothing inside it can close.
-func fence(content string) string {
-	marker := "```"
-	for strings.Contains(content, marker) {
-		marker += "`"
-	}
-	return marker + "text\n" + strings.TrimRight(text.Plain(content), "\n") + "\n" + marker
-}
 
 // Prompt returns the prompt of a call.
 func Prompt(b Brief) (string, error) {
