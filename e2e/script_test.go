@@ -24,6 +24,7 @@ import (
 //	commits N [REV]      require the number of commits
 //	await FILE           wait until a file exists
 //	needs TOOL...        skip without these programs, or without "sandbox"
+//	conforms NAME FILE   require each JSON value in a file to fit a published schema
 //	scrub FILE           print a file with WORK, TIME and PRIVATE in place of what differs between runs
 //
 // $AGENT runs the script's agent.sh, which can use the functions of testdata/agent-lib.sh. $TESTDATA is that folder. $SOURCE is the source tree.
@@ -56,6 +57,7 @@ func setUp(env *testscript.Env) error {
 func commands() map[string]func(*testscript.TestScript, bool, []string) {
 	return map[string]func(*testscript.TestScript, bool, []string){
 		"repo": makeRepo, "exits": exits, "status": status, "commits": commits, "await": await, "needs": needs, "scrub": scrub,
+		"conforms": conforms,
 	}
 }
 

@@ -97,7 +97,7 @@ func (a *app) newRoot() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Start", []*cobra.Command{a.newDemo(), a.newInit(), a.newDoctor(), a.newConfig()}},
+		{"Start", []*cobra.Command{a.newDemo(), a.newInit(), a.newDoctor(), a.newConfig(), a.newSchema()}},
 		{"Plan", []*cobra.Command{a.newPlan(), a.newSkill()}},
 		{"Work", []*cobra.Command{a.newRun(), a.newTask()}},
 		{"Judge", []*cobra.Command{a.newVerify(), a.newReceipt(), a.newCheck(), a.newReport(), a.newWorkflow(), a.newPolicy()}},

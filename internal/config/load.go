@@ -157,7 +157,7 @@ func (l *loader) apply(o Option, g given) {
 	if g.rank == unset {
 		return
 	}
-	if err := o.set(l.Settings, g.value); err != nil {
+	if err := o.set.store(l.Settings, g.value); err != nil {
 		l.fail(fault.Input("%s: %q is not a value for %s", g.source, text.Line(g.value, 60), o.Key).Try("%v", err))
 	}
 }

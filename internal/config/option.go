@@ -11,6 +11,7 @@ import (
 
 	"bridle/internal/pipeline"
 	"bridle/internal/policy"
+	"bridle/internal/schema"
 	"bridle/internal/task"
 )
 
@@ -19,7 +20,7 @@ type Option struct {
 	// Key is its path in bridle.yaml. Flag and Env may be empty.
 	Key, Flag, Env string
 	Default        string
-	// Usage describes the flag; a word in backquotes names its value.
+	// Usage describes the flag, and the key to an editor; a word in backquotes names its value.
 	Usage string
 	// Choices lists the values, where they are few.
 	Choices []string
@@ -29,8 +30,13 @@ type Option struct {
 	set setter
 }
 
-// A setter stores a value, or says what kind of value it wants.
-type setter func(s *Settings, value string) error
+// A setter is a kind of value.
+type setter struct {
+	// store keeps a value, or says what kind it wants.
+	store func(s *Settings, value string) error
+	// shape says the same to an editor.
+	shape func() *schema.Schema
+}
 
 // Options returns every single-valued setting.
 func Options() []Option {
@@ -41,16 +47,16 @@ func Options() []Option {
 		{Key: "agent.command", Flag: "agent-cmd", Env: "BRIDLE_AGENT_CMD", Usage: "use a `SHELL` command as the agent; the prompt is on its stdin", set: word(func(s *Settings) *string { return &s.Agent.Command })},
 		{Key: "agent.model", Flag: "model", Env: "BRIDLE_MODEL", Usage: "ask the agent for the model `NAME`", set: word(func(s *Settings) *string { return &s.Agent.Model })},
 		{Key: "agent.narrow_tools", Flag: "narrow-tools", Default: "false", Switch: true, Usage: "leave it to Copilot's own settings which tools it may use", set: toggle(func(s *Settings) *bool { return &s.NarrowTools })},
-		{Key: "fallback.name", set: word(func(s *Settings) *string { return &s.Fallback.Name })},
-		{Key: "fallback.command", set: word(func(s *Settings) *string { return &s.Fallback.Command })},
-		{Key: "fallback.model", set: word(func(s *Settings) *string { return &s.Fallback.Model })},
+		{Key: "fallback.name", Usage: "go on with the agent `NAME` when a quota runs out", set: word(func(s *Settings) *string { return &s.Fallback.Name })},
+		{Key: "fallback.command", Usage: "go on with a `SHELL` command as the agent when a quota runs out", set: word(func(s *Settings) *string { return &s.Fallback.Command })},
+		{Key: "fallback.model", Usage: "ask that agent for the model `NAME`", set: word(func(s *Settings) *string { return &s.Fallback.Model })},
 		choice(Option{Key: "pipeline", Flag: "pipeline", Env: "BRIDLE_PIPELINE", Usage: "use the pipeline `NAME` for every task (default: chosen for each)"},
 			pipeline.Names(), func(s *Settings) *pipeline.Name { return &s.Pipeline }),
 		{Key: "task_check", Flag: "task-check", Usage: "a `SHELL` command that exits 0 once the task in $BRIDLE_TASK_ID is done", set: word(func(s *Settings) *string { return &s.TaskCheck })},
 		{Key: "limits.attempts", Flag: "attempts", Default: "3", Usage: "give each task `N` attempts", set: count(1, func(s *Settings) *int { return &s.Attempts })},
 		{Key: "limits.max_iterations", Flag: "max-iterations", Env: "MAX_ITERATIONS", Usage: "stop after `N` attempts in all", set: count(1, func(s *Settings) *int { return &s.MaxIterations })},
-		{Key: "limits.until", Flag: "until", Usage: "launch no agent after this `TIME` of day, as 07:00", set: setUntil},
-		{Key: "limits.stop_blocks", Default: "3", set: count(0, func(s *Settings) *int { return &s.StopBlocks })},
+		{Key: "limits.until", Flag: "until", Usage: "launch no agent after this `TIME` of day, as 07:00", set: setter{setUntil, untilShape}},
+		{Key: "limits.stop_blocks", Default: "3", Usage: "let a stop hook send a live agent back `N` times in a row", set: count(0, func(s *Settings) *int { return &s.StopBlocks })},
 		{Key: "limits.rate_limit_wait", Flag: "rate-limit-wait", Default: "1h", Usage: "wait this `DURATION` at most for a rate limit to lift", set: duration(func(s *Settings) *time.Duration { return &s.RateLimitWait })},
 		{Key: "limits.agent_timeout", Flag: "agent-timeout", Default: "45m", Usage: "stop an agent after this `DURATION`", set: duration(func(s *Settings) *time.Duration { return &s.AgentTimeout })},
 		{Key: "limits.idle_timeout", Flag: "idle-timeout", Default: "15m", Usage: "stop an agent that prints nothing for this `DURATION`", set: duration(func(s *Settings) *time.Duration { return &s.IdleTimeout })},
@@ -61,19 +67,19 @@ func Options() []Option {
 			[]policy.Profile{policy.Locked, policy.Safe, policy.Dev}, func(s *Settings) *policy.Profile { return &s.Policy.Profile }),
 	}
 	for _, unit := range task.Units() {
-		options = append(options, Option{Key: "limits." + string(unit), set: spend(unit)})
+		options = append(options, Option{Key: "limits." + string(unit), Usage: "launch no agent once the list has spent this much in " + string(unit), set: spend(unit)})
 	}
 	return options
 }
 
 func word(field func(*Settings) *string) setter {
-	return func(s *Settings, value string) error {
+	return setter{shape: textShape, store: func(s *Settings, value string) error {
 		if strings.TrimSpace(value) == "" {
 			return errors.New("give a value, or leave it out")
 		}
 		*field(s) = value
 		return nil
-	}
+	}}
 }
 
 func choice[T ~string](o Option, values []T, field func(*Settings) *T) Option {
@@ -82,7 +88,8 @@ func choice[T ~string](o Option, values []T, field func(*Settings) *T) Option {
 	}
 	list := strings.Join(o.Choices, ", ")
 	o.Usage += ": " + list
-	o.set = func(s *Settings, value string) error {
+	o.set.shape = func() *schema.Schema { return &schema.Schema{Enum: schema.Values(values)} }
+	o.set.store = func(s *Settings, value string) error {
 		if !slices.Contains(values, T(value)) {
 			return errors.New("use one of " + list)
 		}
@@ -93,28 +100,30 @@ func choice[T ~string](o Option, values []T, field func(*Settings) *T) Option {
 }
 
 func toggle(field func(*Settings) *bool) setter {
-	return func(s *Settings, value string) (err error) {
+	shape := func() *schema.Schema { return &schema.Schema{Type: "boolean"} }
+	return setter{shape: shape, store: func(s *Settings, value string) (err error) {
 		if *field(s), err = strconv.ParseBool(value); err != nil {
 			return errors.New("use true or false")
 		}
 		return nil
-	}
+	}}
 }
 
 func count(least int, field func(*Settings) *int) setter {
-	return func(s *Settings, value string) (err error) {
+	shape := func() *schema.Schema { return &schema.Schema{Type: "integer", Minimum: new(float64(least))} }
+	return setter{shape: shape, store: func(s *Settings, value string) (err error) {
 		if *field(s), err = strconv.Atoi(value); err != nil || *field(s) < least {
 			return fmt.Errorf("use a whole number of at least %d", least)
 		}
 		return nil
-	}
+	}}
 }
 
 func duration(field func(*Settings) *time.Duration) setter {
-	return func(s *Settings, value string) (err error) {
+	return setter{shape: durationShape, store: func(s *Settings, value string) (err error) {
 		*field(s), err = parseDuration(value)
 		return err
-	}
+	}}
 }
 
 func parseDuration(value string) (time.Duration, error) {
@@ -136,13 +145,18 @@ func setUntil(s *Settings, value string) error {
 	return nil
 }
 
+func untilShape() *schema.Schema {
+	return &schema.Schema{Type: "string", Pattern: `^(none|([01]?[0-9]|2[0-3]):[0-5][0-9])$`}
+}
+
 func spend(unit task.Unit) setter {
-	return func(s *Settings, value string) error {
+	shape := func() *schema.Schema { return &schema.Schema{Type: "number", ExclusiveMinimum: new(0.0)} }
+	return setter{shape: shape, store: func(s *Settings, value string) error {
 		amount, err := strconv.ParseFloat(value, 64)
 		if err != nil || !(amount > 0) || math.IsInf(amount, 0) {
 			return errors.New("use a number above zero")
 		}
 		s.Spend = s.Spend.Plus(task.Usage{unit: amount})
 		return nil
-	}
+	}}
 }

@@ -14,14 +14,18 @@ import (
 	"bridle/internal/planning"
 )
 
-func (l *loader) readRoles(n *node) {
-	var names []string
+func roleNames() (names []string) {
 	for _, role := range pipeline.Roles() {
 		names = append(names, string(role))
 	}
 	for _, step := range planning.Steps() {
 		names = append(names, string(step.Role()))
 	}
+	return names
+}
+
+func (l *loader) readRoles(n *node) {
+	names := roleNames()
 	l.fail(n.only(names...))
 	l.Roles = map[pipeline.Role]Role{}
 	for _, name := range names {
