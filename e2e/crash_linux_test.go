@@ -177,8 +177,8 @@ func TestRestartWaitsForTheGitOfAKilledRun(t *testing.T) {
 func TestStaleRefLocksAreCleared(t *testing.T) {
 	t.Parallel()
 	for kind, steps := range map[rigKind][][2]string{
-		trackedList: {{"notes --ref", "refs/notes/bridle"}, {"merge --quiet", "ORIG_HEAD"}, {"merge --quiet", "HEAD"}, {"merge --quiet", "refs/heads/main"}, {"update-ref --stdin", "packed-refs"}},
-		otherBranch: {{"update-ref -m", "refs/heads/night"}, {"update-ref refs/bridle/", "$ref"}, {"update-ref -m", "refs/heads/night"}},
+		trackedList: {{"update refs/notes/", "refs/notes/bridle"}, {"merge --quiet", "ORIG_HEAD"}, {"merge --quiet", "HEAD"}, {"merge --quiet", "refs/heads/main"}, {"delete refs/bridle/", "packed-refs"}},
+		otherBranch: {{"update-ref -m", "refs/heads/night"}, {"update refs/bridle/", "$ref"}, {"update-ref -m", "refs/heads/night"}},
 	} {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
@@ -186,11 +186,17 @@ func TestStaleRefLocksAreCleared(t *testing.T) {
 			shim, git := filepath.Join(r.top, "shim", "git"), strings.TrimSpace(r.sh("command -v git"))
 			for _, step := range steps {
 				r.write(shim, fmt.Sprintf(`#!/bin/sh
-case "$*" in *"%s"*)
-	for word; do case $word in refs/*) ref=$word ;; esac; done
-	mkdir -p "$(dirname ".git/%s")"; : >".git/%[2]s.lock"; kill -9 $PPID $$
+dieAt() {
+	case "$*" in *"%s"*)
+		for word; do case $word in refs/*) ref=$word ;; esac; done
+		mkdir -p "$(dirname ".git/%s")"; : >".git/%[2]s.lock"; kill -9 $PPID $$; exit
+	esac
+}
+dieAt "$@"
+case "$*" in *"update-ref --stdin")
+	while read -r request; do dieAt $request; echo "$request"; done | '%[3]s' "$@"; exit
 esac
-exec '%s' "$@"`, step[0], step[1], git))
+exec '%[3]s' "$@"`, step[0], step[1], git))
 				if err := os.Chmod(shim, 0o755); err != nil {
 					t.Fatal(err)
 				}

@@ -17,3 +17,5 @@ func (c child) askToStop(sig syscall.Signal) bool { return signalGroup(c.pid, si
 func (c child) killUnadopted() { _ = syscall.Kill(-c.pid, syscall.SIGKILL) }
 
 func (child) neverRan() bool { return false }
+
+func (child) release() {}

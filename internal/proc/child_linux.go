@@ -15,6 +15,8 @@ type child struct {
 	pid int
 	// bubblewrapStatus is set if the child is bubblewrap, and not the program itself.
 	bubblewrapStatus *os.File
+	// gone ends the thread that started the child.
+	gone chan struct{}
 }
 
 // spawn makes this process the parent of all orphans below it, and starts the order's program.
@@ -23,7 +25,7 @@ func spawn(o order) (child, error) {
 		return child{}, fmt.Errorf("become a subreaper: %w", err)
 	}
 	var (
-		c     child
+		c     = child{gone: make(chan struct{})}
 		extra []uintptr
 	)
 	if o.Sandbox == Bubblewrap {
@@ -37,6 +39,7 @@ func spawn(o order) (child, error) {
 	started := make(chan error)
 	goOnSpareThread(func() {
 		var err error
+		gone := c.gone
 		if o.Sandbox == Landlock {
 			err = restrictThread(toStrings(o.Writable))
 		}
@@ -44,10 +47,18 @@ func spawn(o order) (child, error) {
 			c.pid, err = o.forkExec(&syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}, extra...)
 		}
 		started <- err
-		select {} // The death signal comes when this thread ends, so it must last as long as the process.
+		<-gone // The death signal comes when this thread ends, so it must last as long as the process.
 	})
 	err := <-started
 	return c, err
+}
+
+// release gives up what was kept for a child that has ended, or never started.
+func (c child) release() {
+	c.bubblewrapStatus.Close()
+	if c.gone != nil {
+		close(c.gone)
+	}
 }
 
 // goOnSpareThread runs f on a thread that ends with it, so that f may give up the thread's rights.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -18,12 +19,14 @@ func Run(ctx context.Context, spec Spec) (Result, error) { return launch(ctx, sp
 
 // supervised is Bridle's side of a supervisor.
 type supervised struct {
-	process *os.Process
-	record  record
+	*post
+	record record
 	// lifeline carries the order. Its end, which Bridle's death also brings, means "stop".
 	lifeline *os.File
 	report   *os.File
 	exited   chan struct{}
+	// taken is set by whichever comes first: a stop, or the supervisor's return to the idle ones.
+	taken atomic.Bool
 }
 
 func startSupervised(path string, spec Spec, stdio *streams) (process, error) {
@@ -49,7 +52,7 @@ func startSupervised(path string, spec Spec, stdio *streams) (process, error) {
 		return nil, fmt.Errorf("start supervisor: %w", err)
 	}
 	// The supervisor starts nothing until it has its order, so no process ever exists unrecorded.
-	s.record = record{Supervisor: identify(s.process.Pid), Owner: Self(), dir: spec.Records}
+	s.record = record{Supervisor: s.identity, Owner: Self(), dir: spec.Records}
 	if err := s.record.save(); err != nil {
 		s.lifeline.Close()
 		_, _ = s.wait()
@@ -63,10 +66,6 @@ func startSupervised(path string, spec Spec, stdio *streams) (process, error) {
 }
 
 func startSupervisor(stdio *streams) (*supervised, error) {
-	self, err := executable()
-	if err != nil {
-		return nil, err
-	}
 	orders, lifeline, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -78,17 +77,13 @@ func startSupervisor(stdio *streams) (*supervised, error) {
 		return nil, err
 	}
 	defer reporting.Close()
-	started, err := os.StartProcess(self, []string{supervisorName}, &os.ProcAttr{
-		Env:   []string{"GOMAXPROCS=1"},
-		Files: append(stdio.child[:], orders, reporting),
-		Sys:   &syscall.SysProcAttr{Setsid: true},
-	})
+	engaged, err := engage(append(stdio.child[:], orders, reporting))
 	if err != nil {
 		lifeline.Close()
 		report.Close()
 		return nil, err
 	}
-	return &supervised{process: started, lifeline: lifeline, report: report, exited: make(chan struct{})}, nil
+	return &supervised{post: engaged, lifeline: lifeline, report: report, exited: make(chan struct{})}, nil
 }
 
 func (s *supervised) wait() (int, error) {
@@ -104,9 +99,13 @@ func (s *supervised) wait() (int, error) {
 		ended = outcome{Code: signalCode(syscall.SIGKILL)}
 		strays = s.record.endStrays(context.Background())
 	}
-	_, _ = s.process.Wait()
 	if strays == nil {
 		_ = s.record.remove() // Reap clears what is left.
+	}
+	if ended.Free && !s.taken.Swap(true) {
+		s.rest()
+	} else {
+		s.dismiss()
 	}
 	if ended.Failure != "" {
 		return 0, errors.New(ended.Failure)
@@ -115,6 +114,9 @@ func (s *supervised) wait() (int, error) {
 }
 
 func (s *supervised) stop() {
+	if s.taken.Swap(true) {
+		return // The run has just ended, and the supervisor may have another already.
+	}
 	s.lifeline.Close()
 	_ = s.process.Signal(syscall.SIGCONT)
 	select {

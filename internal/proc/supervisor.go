@@ -32,6 +32,9 @@ type order struct {
 	Sandbox             Sandbox
 	// Writable is for Landlock. Bubblewrap has its paths in Argv.
 	Writable [][]byte
+
+	// stdio comes over the line.
+	stdio []int
 }
 
 // An outcome is a supervisor's report, and the content of its exit file.
@@ -39,6 +42,8 @@ type outcome struct {
 	Code int `json:"code"`
 	// Failure says why the program never ran.
 	Failure string `json:"failure,omitempty"`
+	// Free, in the report alone, says that the supervisor has no descendant left and awaits another run.
+	Free bool `json:"free,omitempty"`
 }
 
 // Dispatch turns this process into one of proc's helpers if it was started as one, and then never
@@ -48,31 +53,53 @@ func Dispatch() {
 		dispatched.Store(true)
 		return
 	}
-	const lifelineFD, reportFD = 3, 4
-	syscall.CloseOnExec(lifelineFD)
-	syscall.CloseOnExec(reportFD)
-	serve(os.NewFile(lifelineFD, "lifeline"), os.NewFile(reportFD, "report"))
+	syscall.CloseOnExec(lineFD)
+	childEvents, interrupts := make(chan os.Signal, 1), make(chan os.Signal, 1)
+	signal.Notify(childEvents, syscall.SIGCHLD)
+	signal.Notify(interrupts, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	for free := true; free; {
+		fds, err := receive()
+		if err != nil {
+			break
+		}
+		// A signal that came between runs was not meant for this one.
+		select {
+		case <-interrupts:
+		default:
+		}
+		free = (&supervisor{childEvents: childEvents, interrupts: interrupts}).serve(fds)
+	}
 	syscall.Exit(0) // In a race-detecting build, os.Exit sleeps for a second.
 }
 
-func serve(lifeline, report *os.File) {
-	s := supervisor{childEvents: make(chan os.Signal, 1), interrupts: make(chan os.Signal, 1)}
-	signal.Notify(s.childEvents, syscall.SIGCHLD)
-	signal.Notify(s.interrupts, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+// serve sees one run through, and reports whether the supervisor is fit for another.
+func (s *supervisor) serve(fds []int) (free bool) {
+	stdio := fds[:3]
+	_ = syscall.SetNonblock(fds[3], true) // It only saves a thread.
+	lifeline, report := os.NewFile(uintptr(fds[3]), "lifeline"), os.NewFile(uintptr(fds[4]), "report")
+	defer lifeline.Close()
+	defer report.Close()
 	if json.NewDecoder(lifeline).Decode(&s.order) != nil {
-		return
+		return false
 	}
+	s.order.stdio = stdio
 	cut := make(chan struct{})
 	go func() {
 		_, _ = io.Copy(io.Discard, lifeline)
 		close(cut)
 	}()
-	ended, _ := json.Marshal(s.supervise(cut))
+	ended := s.supervise(cut)
+	s.main.release()
+	for _, fd := range stdio {
+		syscall.Close(fd)
+	}
 	// Either write may fail, on a full disk or with Bridle gone; the other still counts.
-	if path := string(s.order.ExitFile); path != "" && os.WriteFile(path+partSuffix, ended, 0o600) == nil {
+	status, _ := json.Marshal(ended)
+	if path := string(s.order.ExitFile); path != "" && os.WriteFile(path+partSuffix, status, 0o600) == nil {
 		_ = os.Rename(path+partSuffix, path)
 	}
-	_, _ = report.Write(ended)
+	ended.Free = ended.Failure == "" && !s.interrupted && !s.collect()
+	return json.NewEncoder(report).Encode(ended) == nil && ended.Free
 }
 
 // A supervisor waits and signals from one goroutine only. A child that it has not waited for keeps
@@ -83,6 +110,8 @@ type supervisor struct {
 	main                    child
 	// status is set once main has been waited for.
 	status *syscall.WaitStatus
+	// interrupted is set if the supervisor itself was signalled.
+	interrupted bool
 }
 
 func (s *supervisor) supervise(cut <-chan struct{}) outcome {
@@ -90,12 +119,12 @@ func (s *supervisor) supervise(cut <-chan struct{}) outcome {
 	if s.main, err = spawn(s.order); err != nil {
 		return outcome{Failure: err.Error()}
 	}
-	interrupted := s.awaitMain(cut)
+	s.awaitMain(cut)
 	s.endDescendants()
 	switch {
 	case s.status == nil:
 		return outcome{Code: signalCode(syscall.SIGKILL)}
-	case interrupted:
+	case s.interrupted:
 		// Bridle did not ask for this, and must not take a clean exit for a finished job.
 		return outcome{Code: signalCode(syscall.SIGTERM)}
 	case s.status.Exited() && s.main.neverRan():
@@ -105,8 +134,8 @@ func (s *supervisor) supervise(cut <-chan struct{}) outcome {
 }
 
 // awaitMain returns when the main child has exited or, once asked to stop, when its process group is
-// gone or has outlasted the grace. It reports whether the supervisor itself was signalled.
-func (s *supervisor) awaitMain(cut <-chan struct{}) (interrupted bool) {
+// gone or has outlasted the grace.
+func (s *supervisor) awaitMain(cut <-chan struct{}) {
 	var graceOver <-chan time.Time
 	// A launcher may die of the stop signal at once, while the program behind it is still saving its state.
 	for s.status == nil || graceOver != nil && syscall.Kill(-s.main.pid, 0) == nil {
@@ -115,11 +144,11 @@ func (s *supervisor) awaitMain(cut <-chan struct{}) (interrupted bool) {
 			s.collect()
 			continue
 		case <-graceOver:
-			return interrupted
+			return
 		case <-cut:
 			cut = nil
 		case <-s.interrupts:
-			interrupted = true
+			s.interrupted = true
 		}
 		if graceOver == nil {
 			graceOver = time.After(grace)
@@ -128,7 +157,6 @@ func (s *supervisor) awaitMain(cut <-chan struct{}) (interrupted bool) {
 			}
 		}
 	}
-	return interrupted
 }
 
 // collect waits for the children that have ended, and reports whether any are left.
@@ -175,7 +203,7 @@ func (o order) forkExec(sys *syscall.SysProcAttr, extra ...uintptr) (int, error)
 	return syscall.ForkExec(string(o.Path), toStrings(o.Argv), &syscall.ProcAttr{
 		Dir:   string(o.Dir),
 		Env:   toStrings(o.Env),
-		Files: append([]uintptr{0, 1, 2}, extra...),
+		Files: append([]uintptr{uintptr(o.stdio[0]), uintptr(o.stdio[1]), uintptr(o.stdio[2])}, extra...),
 		Sys:   sys,
 	})
 }

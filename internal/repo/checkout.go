@@ -40,7 +40,7 @@ func (c *Checkout) git(args ...string) (stdout, stderr string, err error) {
 	for _, s := range []string{
 		"core.bare=false", "core.sparseCheckout=false", "index.sparse=false", "core.splitIndex=false", "core.untrackedCache=false",
 		"core.ignoreStat=false", "core.trustctime=true", "core.checkStat=default", "core.fileMode=true", "core.symlinks=true",
-		"core.safecrlf=false", "diff.autoRefreshIndex=true", "submodule.recurse=false", "core.excludesFile=" + c.excludes(),
+		"index.version=2", "core.safecrlf=false", "diff.autoRefreshIndex=true", "submodule.recurse=false", "core.excludesFile=" + c.excludes(),
 	} {
 		settings = append(settings, "-c", s)
 	}
@@ -65,20 +65,32 @@ func (c *Checkout) reset(tree string, head Commit) error {
 	if err := c.prepare(); err != nil {
 		return err
 	}
-	if err := c.Restore(tree); err != nil {
-		return err
+	x := c.readIndex()
+	if x == nil || x.tree != tree || !c.untouched(x) {
+		if err := c.Restore(tree); err != nil {
+			return err
+		}
+		x = c.readIndex()
 	}
-	clean := []string{"clean", "-ffdxq"}
-	for _, path := range c.Spare {
-		clean = append(clean, "-e", ignorePattern(path))
-	}
-	if _, _, err := c.git(clean...); err != nil {
+	if err := c.clean(x); err != nil {
 		return err
 	}
 	if err := c.fillSubmodules(tree); err != nil {
 		return err
 	}
 	return c.SetHead(head)
+}
+
+func (c *Checkout) clean(x *index) error {
+	if _, only := c.onlySpare(x); only {
+		return nil
+	}
+	args := []string{"clean", "-ffdxq"}
+	for _, path := range c.Spare {
+		args = append(args, "-e", ignorePattern(path))
+	}
+	_, _, err := c.git(args...)
+	return err
 }
 
 func (c *Checkout) prepare() error {
@@ -114,7 +126,6 @@ func (c *Checkout) SetHead(head Commit) error {
 		files["refs/heads/work"] = head.ID + "\n"
 	}
 	for name, source := range map[string]string{
-		"index":           c.index(),
 		"info/exclude":    c.excludes(),
 		"info/attributes": filepath.Join(c.repo.CommonDir, "info", "attributes"),
 		"shallow":         filepath.Join(c.repo.CommonDir, "shallow"),
@@ -133,11 +144,7 @@ func (c *Checkout) SetHead(head Commit) error {
 			return err
 		}
 	}
-	// Git trusts cached file times only if they are older than the index, so the copy keeps its age.
-	if info, err := os.Stat(c.index()); err == nil {
-		return os.Chtimes(filepath.Join(dir, "index"), info.ModTime(), info.ModTime())
-	}
-	return nil
+	return copyIndex(c.index(), filepath.Join(dir, "index"))
 }
 
 // checkoutConfig passes on the repository's identity, filter and line-ending settings.

@@ -26,10 +26,16 @@ type guard struct {
 }
 
 // Guard makes every command that changes refs or a checkout inherit a locked file.
-func (r *Repo) Guard(lock *os.File) { r.guard = &guard{file: lock} }
+func (r *Repo) Guard(lock *os.File) {
+	r.refs.close() // it starts again with the lock
+	r.guard = &guard{file: lock}
+}
 
 // marking runs a command that takes git's locks. Growing a file by truncation works on a full disk.
 func (g *guard) marking(run func() error) error {
+	if g == nil {
+		return run()
+	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if !g.cutOff {

@@ -2,11 +2,11 @@ package repo
 
 import (
 	"bufio"
-	"bytes"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // A Commit is a commit and its tree. On a branch with no commit yet, ID is empty and Tree is the empty tree.
@@ -71,10 +71,7 @@ func (r *Repo) Size(id string) (int64, error) {
 }
 
 // WriteBlob stores content as it is, with no filter.
-func (r *Repo) WriteBlob(content []byte) (string, error) {
-	id, _, err := r.run(command{args: []string{"hash-object", "-w", "--stdin"}, stdin: bytes.NewReader(content)})
-	return id, err
-}
+func (r *Repo) WriteBlob(content []byte) (string, error) { return r.blobs.write(content) }
 
 // EmptyTree returns the id of the tree with no entries.
 func (r *Repo) EmptyTree() string {
@@ -96,28 +93,42 @@ func (r *Repo) Resolve(revision string) (Commit, error) {
 
 // Commit makes a commit with the user's identity and signing settings. No ref moves.
 func (r *Repo) Commit(tree string, parent Commit, message string) (Commit, error) {
-	return r.commitTree(tree, parent, message, r.enabled("commit.gpgsign"), nil)
-}
-
-// Draft makes an unsigned commit in Bridle's own name, for work that is not on any branch.
-func (r *Repo) Draft(tree string, parent Commit, message string) (Commit, error) {
-	return r.commitTree(tree, parent, message, false, ownIdentity())
-}
-
-func ownIdentity() []string {
-	return []string{"GIT_AUTHOR_NAME=Bridle", "GIT_AUTHOR_EMAIL=bridle@localhost", "GIT_COMMITTER_NAME=Bridle", "GIT_COMMITTER_EMAIL=bridle@localhost"}
-}
-
-func (r *Repo) commitTree(tree string, parent Commit, message string, sign bool, env []string) (Commit, error) {
 	args := []string{"commit-tree", tree}
 	if parent.ID != "" {
 		args = append(args, "-p", parent.ID)
 	}
-	if sign {
+	if r.enabled("commit.gpgsign") {
 		args = append(args, "-S")
 	}
-	id, _, err := r.run(command{args: args, env: env, stdin: strings.NewReader(message)})
+	id, _, err := r.run(command{args: args, stdin: strings.NewReader(message)})
 	return Commit{ID: id, Tree: tree}, err
+}
+
+// Draft makes an unsigned commit in Bridle's own name, for work that is not on any branch.
+func (r *Repo) Draft(tree string, parent Commit, message string) (Commit, error) {
+	// Git stores the text as it is, so a commit could otherwise name what has been pruned.
+	if err := r.need("tree", tree); err != nil {
+		return Commit{}, err
+	}
+	commit := "tree " + tree + "\n"
+	if parent.ID != "" {
+		if err := r.need("commit", parent.ID); err != nil {
+			return Commit{}, err
+		}
+		commit += "parent " + parent.ID + "\n"
+	}
+	now := time.Now()
+	who := fmt.Sprintf("Bridle <bridle@localhost> %d %s", now.Unix(), now.Format("-0700"))
+	id, err := r.drafts.write(fmt.Appendf(nil, "%sauthor %s\ncommitter %[2]s\n\n%s\n", commit, who, message))
+	return Commit{ID: id, Tree: tree}, err
+}
+
+func (r *Repo) need(kind, id string) error {
+	h, err := r.stat(id)
+	if err == nil && (h.id != id || h.kind != kind) {
+		return fmt.Errorf("read git %s %s: it is missing", kind, id)
+	}
+	return err
 }
 
 // Reapply carries the change from one commit to the tree work over to another base.

@@ -1,7 +1,7 @@
 package repo
 
 import (
-	"bytes"
+	"bufio"
 	"cmp"
 	"os"
 	"path/filepath"
@@ -19,8 +19,17 @@ func (r *Repo) Tip(branch string) (Commit, error) { return r.Resolve("refs/heads
 
 // SetRef points a ref at a commit, whatever it held before.
 func (r *Repo) SetRef(ref, commit string) error {
-	_, _, err := r.run(command{args: []string{"update-ref", ref, commit}, guarded: true})
-	return err
+	return r.changeRefs("update " + ref + " " + commit + "\n")
+}
+
+// changeRefs carries out lines of `git update-ref --stdin` as one transaction.
+func (r *Repo) changeRefs(requests string) error {
+	return r.guard.marking(func() error {
+		return r.refs.ask("start\n"+requests+"commit\n", func(_ string, rest *bufio.Reader) error {
+			_, err := rest.ReadString('\n') // git answers the commit only if it has succeeded
+			return err
+		})
+	})
 }
 
 // DeleteRefs removes refs. One that does not exist is no error.
@@ -29,8 +38,7 @@ func (r *Repo) DeleteRefs(refs ...string) error {
 	for _, ref := range refs {
 		requests.WriteString("delete " + ref + "\n")
 	}
-	_, _, err := r.run(command{args: []string{"update-ref", "--stdin"}, stdin: strings.NewReader(requests.String()), guarded: true})
-	return err
+	return r.changeRefs(requests.String())
 }
 
 // Refs returns the names of the refs under a prefix.
@@ -89,17 +97,34 @@ func (r *Repo) Log(revisions string) ([]LogEntry, error) {
 	return entries, err
 }
 
-// SetNote attaches a receipt to a commit, replacing any that it has.
+// SetNote attaches a receipt to the commit with this id, replacing any that it has.
 func (r *Repo) SetNote(commit string, content []byte) error {
-	// Of two notes that are added at once git keeps one, and runs on other branches share the ref.
+	// Runs on other branches share the ref, and of two notes that are added at once one would fail.
 	turn := flock.New(filepath.Join(r.StateDir(), "notes.lock"))
 	if err := cmp.Or(os.MkdirAll(r.StateDir(), 0o700), turn.Lock()); err != nil {
 		return err
 	}
 	defer turn.Close()
-	args := []string{"notes", "--ref", NotesRef, "add", "-f", "-F", "-", commit}
-	_, _, err := r.run(command{args: args, env: ownIdentity(), stdin: bytes.NewReader(content), guarded: true})
-	return err
+	notes, err := r.Resolve(NotesRef)
+	if err != nil {
+		return err
+	}
+	blob, err := r.WriteBlob(content)
+	if err != nil {
+		return err
+	}
+	// Git reads a note at any depth, and joins those that it finds. One level keeps each tree small.
+	tree, err := r.Edit(notes.Tree, map[string]Entry{
+		commit: {}, commit[:2] + "/" + commit[2:]: {File, blob}, commit[:2] + "/" + commit[2:4] + "/" + commit[4:]: {},
+	})
+	if err != nil {
+		return err
+	}
+	next, err := r.Draft(tree, notes, "Receipt of "+commit)
+	if err != nil {
+		return err
+	}
+	return r.changeRefs("update " + NotesRef + " " + next.ID + " " + cmp.Or(notes.ID, strings.Repeat("0", len(next.ID))) + "\n")
 }
 
 // Note returns a commit's receipt, or nil if it has none.

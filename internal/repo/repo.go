@@ -23,7 +23,7 @@ import (
 	"bridle/internal/text"
 )
 
-// A Repo is the user's repository, seen from one of its checkouts.
+// A Repo is the user's repository, seen from one of its checkouts. It is safe for concurrent use.
 type Repo struct {
 	// Root is the top of the user's checkout.
 	Root string
@@ -34,9 +34,11 @@ type Repo struct {
 	objectFormat string
 	config       func() []setting
 	tags         func() string
-	objects      *batch
-	trees        *batch
 	guard        *guard
+
+	objects, refs        *batch
+	blobs, trees, drafts *store
+	recentTrees          recent
 }
 
 // ErrNoRepository is the cause of Open's error outside a checkout.
@@ -59,15 +61,20 @@ func Open(dir string, env []string) (*Repo, error) {
 	}
 	r.objectFormat, r.Root, r.GitDir, r.CommonDir = lines[0], lines[1], lines[2], lines[3]
 	r.config, r.tags = sync.OnceValue(r.readConfig), sync.OnceValue(r.readTags)
-	r.objects = &batch{repo: r, args: []string{"cat-file", "--batch-command"}}
-	r.trees = &batch{repo: r, args: []string{"mktree", "-z", "--batch", "--missing"}}
+	r.objects = &batch{repo: r, command: command{args: []string{"cat-file", "--batch-command"}}}
+	r.refs = &batch{repo: r, command: command{args: []string{"update-ref", "--stdin"}, guarded: true}}
+	// An edited tree keeps whatever oddities it had, which newer gits would refuse to write.
+	r.blobs, r.trees, r.drafts = r.newStore("blob"), r.newStore("tree", "--literally"), r.newStore("commit")
 	return r, nil
 }
 
 // Close ends the git processes that the repository keeps running.
 func (r *Repo) Close() {
 	r.objects.close()
+	r.refs.close()
+	r.blobs.close()
 	r.trees.close()
+	r.drafts.close()
 }
 
 // WithoutGitContext drops the variables that would point git at another repository,
@@ -111,6 +118,8 @@ type command struct {
 	stdin io.Reader
 	// stdout, if set, takes the output, which is then not returned.
 	stdout io.Writer
+	// file, if set, is git's descriptor 3.
+	file *os.File
 	// guarded is set for a command that takes locks in the user's repository, and awaited for one that only
 	// changes a checkout of Bridle's own. The next run waits for both; see [guard].
 	guarded, awaited bool
@@ -158,16 +167,20 @@ func (r *Repo) run(c command) (stdout, stderr string, err error) {
 		}
 		return err
 	}
-	if c.guarded && r.guard != nil {
+	if c.guarded {
 		err = r.guard.marking(run)
 	} else {
 		err = run()
 	}
-	// Git often does not say why it could not write.
-	if said := strings.ToLower(errOut.String()); killed(err) || err != nil && (strings.Contains(said, "unable to write") || strings.Contains(said, "couldn't write") || strings.Contains(said, "out of diskspace")) {
-		err = fault.Refuse("%w", err).Try("check that the disk has room and the system enough memory, then run the same command")
+	return strings.TrimSuffix(out.String(), "\n"), errOut.String(), explain(err, errOut.String())
+}
+
+// explain adds the likely cause, since git often does not say why it could not write.
+func explain(err error, stderr string) error {
+	if said := strings.ToLower(stderr); killed(err) || err != nil && (strings.Contains(said, "unable to write") || strings.Contains(said, "couldn't write") || strings.Contains(said, "out of diskspace")) {
+		return fault.Refuse("%w", err).Try("check that the disk has room and the system enough memory, then run the same command")
 	}
-	return strings.TrimSuffix(out.String(), "\n"), errOut.String(), err
+	return err
 }
 
 func (r *Repo) spec(c command) proc.Spec {
@@ -179,8 +192,11 @@ func (r *Repo) spec(c command) proc.Spec {
 	if c.dir != "" {
 		spec.Dir = c.dir
 	}
+	if c.file != nil {
+		spec.Inherit = append(spec.Inherit, c.file)
+	}
 	if (c.guarded || c.awaited) && r.guard != nil {
-		spec.Inherit = []*os.File{r.guard.file}
+		spec.Inherit = append(spec.Inherit, r.guard.file)
 	}
 	return spec
 }

@@ -61,6 +61,9 @@ func (c *Checkout) addWithoutNested(from string) (nested []string, err error) {
 
 // Modified returns the tracked files whose content or mode differs from what the checkout was reset to.
 func (c *Checkout) Modified() ([]string, error) {
+	if c.untouched(c.readIndex()) {
+		return nil, nil
+	}
 	out, _, err := c.git("diff", "--name-only", "-z", "--no-ext-diff", "--no-textconv", "--ignore-submodules=untracked")
 	return splitNUL(out), err
 }
@@ -97,6 +100,9 @@ func (c *Checkout) Extras() (ignored, plain []string, err error) {
 // Untracked returns what the checkout holds beyond its tree, ignored or not. A directory
 // with no tracked file in it is one entry.
 func (c *Checkout) Untracked() ([]string, error) {
+	if spared, only := c.onlySpare(c.readIndex()); only {
+		return spared, nil
+	}
 	out, _, err := c.git("ls-files", "-z", "--others", "--directory")
 	return splitNUL(out), err
 }

@@ -1,7 +1,6 @@
 package repo
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/hex"
 	"fmt"
@@ -56,7 +55,7 @@ func (r *Repo) List(tree string) (map[string]Entry, error) {
 	if tree == "" {
 		return entries, nil
 	}
-	data, err := r.Read(tree)
+	data, err := r.readTree(tree)
 	idSize := len(tree) / 2
 	for err == nil && len(data) > 0 {
 		head, rest, _ := bytes.Cut(data, []byte{0})
@@ -68,6 +67,15 @@ func (r *Repo) List(tree string) (map[string]Entry, error) {
 		data = rest[idSize:]
 	}
 	return entries, err
+}
+
+func (r *Repo) readTree(id string) (data []byte, err error) {
+	if data = r.recentTrees.get(id); data == nil {
+		if data, err = r.Read(id); err == nil {
+			r.recentTrees.put(id, data)
+		}
+	}
+	return data, err
 }
 
 // Lookup returns the entry at a slash-separated path.
@@ -180,20 +188,26 @@ func (r *Repo) Edit(tree string, edits map[string]Entry) (string, error) {
 }
 
 func (r *Repo) writeTree(entries map[string]Entry) (id string, err error) {
-	var request strings.Builder
+	// Git sorts a directory as if its name ended in a slash.
+	keys := make([]string, 0, len(entries))
 	for name, entry := range entries {
-		kind := "blob"
-		switch entry.Mode {
-		case Directory:
-			kind = "tree"
-		case Submodule:
-			kind = "commit"
+		if entry.Mode == Directory {
+			name += "/"
 		}
-		fmt.Fprintf(&request, "%s %s %s\t%s\x00", entry.Mode, kind, entry.ID, name)
+		keys = append(keys, name)
 	}
-	err = r.trees.ask(request.String()+"\x00", func(line string, _ *bufio.Reader) error {
-		id = line
-		return nil
-	})
+	slices.Sort(keys)
+	var data []byte
+	for _, key := range keys {
+		name := strings.TrimSuffix(key, "/")
+		entry := entries[name]
+		data = append(data, string(entry.Mode)+" "+name+"\x00"...)
+		if data, err = hex.AppendDecode(data, []byte(entry.ID)); err != nil || name == "" || len(entry.ID) != len(r.EmptyTree()) {
+			return "", fmt.Errorf("write git tree: %q cannot be an entry with the id %q", name, entry.ID)
+		}
+	}
+	if id, err = r.trees.write(data); err == nil {
+		r.recentTrees.put(id, data)
+	}
 	return id, err
 }

@@ -3,6 +3,7 @@ package repo
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -50,15 +51,23 @@ func (r *Repo) WorkingTree() (tree string, err error) {
 
 // copyIndex keeps the index's age, since git trusts cached file times only if they are older.
 func copyIndex(from, to string) error {
-	info, err := os.Stat(from)
+	source, err := os.Open(from)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	}
-	content, readErr := os.ReadFile(from)
-	if err := errors.Join(err, readErr); err != nil {
+	} else if err != nil {
 		return err
 	}
-	return errors.Join(os.WriteFile(to, content, 0o600), os.Chtimes(to, info.ModTime(), info.ModTime()))
+	defer source.Close()
+	info, err := source.Stat()
+	if err != nil {
+		return err
+	}
+	target, err := os.Create(to)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
 }
 
 // Ignored returns what git ignores in the user's checkout. A wholly ignored directory is one entry, ending in a slash.

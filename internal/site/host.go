@@ -116,8 +116,9 @@ func (h *Host) absolute(path string) string {
 // Temp returns the temporary directory, once it is open.
 func (h *Host) Temp() string { return h.temp }
 
-// Close removes the temporary directory.
+// Close removes the temporary directory, and ends the supervisors that wait for more work.
 func (h *Host) Close() {
+	proc.DismissIdle()
 	if h.temp != "" {
 		_ = repo.RemoveAll(h.temp) // only space is at stake
 	}

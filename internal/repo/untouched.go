@@ -1,0 +1,119 @@
+package repo
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"sort"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Most of the time a checkout is just as git left it, and finding that out here saves a process.
+// These answers err one way only: at any difference or doubt, git is asked.
+
+const (
+	submoduleMode = 0o160000
+	// maxCompared is the size of the largest file whose content is compared here.
+	maxCompared = 1 << 20
+)
+
+// untouched reports whether every file of the index is certainly as git last saw it.
+func (c *Checkout) untouched(x *index) bool {
+	return x != nil && x.walk(c.Dir, func(dir *os.File, prefix string, files []indexEntry, _ []string) bool {
+		fd := int(dir.Fd())
+		return !slices.ContainsFunc(files, func(e indexEntry) bool {
+			var stat unix.Stat_t
+			if unix.Fstatat(fd, e.path[len(prefix):], &stat, unix.AT_SYMLINK_NOFOLLOW) != nil || !e.describes(&stat) {
+				return true
+			}
+			// A file as young as the index could have changed again within the same tick of the clock.
+			return max(e.time(mtimeField), e.time(ctimeField)) >= x.written && !c.hasContent(e)
+		})
+	})
+}
+
+// describes compares times to the nanosecond, which is stricter than most builds of git.
+func (e indexEntry) describes(stat *unix.Stat_t) bool {
+	const kindAndExecutable = unix.S_IFMT | 0o100
+	mode := e.number(modeField)
+	if mode == unix.S_IFLNK {
+		mode |= uint32(stat.Mode) & 0o100 //nolint:unconvert // it is narrower on macOS
+	}
+	return mode&kindAndExecutable == uint32(stat.Mode)&kindAndExecutable && //nolint:unconvert // as above
+		int64(e.number(sizeField)) == stat.Size && e.number(inodeField) == uint32(stat.Ino) &&
+		e.time(mtimeField) == stat.Mtim.Nano() && e.time(ctimeField) == stat.Ctim.Nano()
+}
+
+func (c *Checkout) hasContent(e indexEntry) bool {
+	if e.number(modeField) == unix.S_IFLNK || e.number(sizeField) > maxCompared {
+		return false
+	}
+	got, err := os.ReadFile(filepath.Join(c.Dir, e.path))
+	want, wantErr := c.repo.Read(e.id())
+	return err == nil && wantErr == nil && bytes.Equal(got, want)
+}
+
+// onlySpare reports whether the checkout certainly holds nothing beyond the index but Spare paths,
+// and lists those as [Checkout.Untracked] does.
+func (c *Checkout) onlySpare(x *index) (spared []string, only bool) {
+	only = x != nil && x.walk(c.Dir, func(dir *os.File, prefix string, files []indexEntry, subdirs []string) bool {
+		found, err := dir.ReadDir(-1)
+		for _, entry := range found {
+			name := entry.Name()
+			at, tracked := slices.BinarySearchFunc(files, name, func(e indexEntry, name string) int { return strings.Compare(e.path[len(prefix):], name) })
+			if entry.IsDir() {
+				name += "/"
+				_, holdsFiles := slices.BinarySearch(subdirs, name)
+				tracked = holdsFiles || tracked && files[at].number(modeField) == submoduleMode
+			}
+			switch path := prefix + name; {
+			case tracked || path == ".git/":
+			case slices.Contains(c.Spare, path) || slices.Contains(c.Spare, prefix+entry.Name()):
+				spared = append(spared, path)
+			default:
+				return false
+			}
+		}
+		return err == nil
+	})
+	slices.Sort(spared)
+	return spared, only
+}
+
+// A visitor is given an open directory, its path with a final slash, and what the index has directly
+// in it: files, and the names of directories, each with a final slash. Both are sorted.
+type visitor func(dir *os.File, prefix string, files []indexEntry, subdirs []string) bool
+
+// walk reports whether each directory of the index is a directory under root, and not a link, and passes visit.
+func (x *index) walk(root string, visit visitor) bool {
+	return walkEntries(unix.AT_FDCWD, root, root, "", x.entries, visit)
+}
+
+func walkEntries(parent int, name, root, prefix string, entries []indexEntry, visit visitor) bool {
+	fd, err := unix.Openat(parent, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	dir := os.NewFile(uintptr(fd), filepath.Join(root, prefix))
+	defer dir.Close()
+	var files []indexEntry
+	var subdirs []string
+	for len(entries) > 0 {
+		path := entries[0].path
+		sub, _, nested := strings.Cut(path[len(prefix):], "/")
+		if !nested {
+			files, entries = append(files, entries[0]), entries[1:]
+			continue
+		}
+		inner := path[:len(prefix)+len(sub)+1]
+		n := sort.Search(len(entries), func(i int) bool { return !strings.HasPrefix(entries[i].path, inner) })
+		if n == 0 || !walkEntries(fd, sub, root, inner, entries[:n], visit) {
+			return false
+		}
+		subdirs, entries = append(subdirs, inner[len(prefix):]), entries[n:]
+	}
+	return visit(dir, prefix, files, subdirs)
+}
