@@ -50,7 +50,7 @@ func smallDiskRig(t *testing.T, dir string) (r *rig, disk string) {
 // fill leaves a disk so many kilobytes, and returns the way to undo that.
 func (r *rig) fill(disk string, leave int) (makeRoom func()) {
 	filler := filepath.Join(disk, "filler.local")
-	r.sh(`cat /dev/zero >"$1" || truncate -s "-$2" "$1"`, filler, fmt.Sprint(leave, "K"))
+	r.sh(`cat /dev/zero >>"$1" || truncate -s "-$2" "$1"`, filler, fmt.Sprint(leave, "K"))
 	return func() { r.sh(`rm "$1"`, filler) }
 }
 
@@ -78,6 +78,7 @@ func TestFullDisk(t *testing.T) {
 				makeRoom := r.fill(disk, 0)
 				r.release()
 				r.refusesForRoom(run)
+				r.fill(disk, 0) // a run that ends gives back its temporary files
 				r.refusesForRoom(r.start("exec bridle run"))
 				makeRoom()
 			}

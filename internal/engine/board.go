@@ -73,9 +73,10 @@ func (p *Project) Board() (*Board, error) {
 
 func newBoard(scope ledger.Scope, list *tasklist.List, records map[string]*ledger.Record, live bool) *Board {
 	board := &Board{Scope: scope, list: list, Entries: make([]*Entry, 0, len(list.Tasks))}
-	now := time.Now()
-	for _, t := range list.Tasks {
-		entry := &Entry{Task: t}
+	now, entries := time.Now(), make([]Entry, len(list.Tasks))
+	for i, t := range list.Tasks {
+		entry := &entries[i]
+		entry.Task = t
 		if record := records[t.Key]; record != nil && describes(record, t) {
 			entry.record = record
 		}

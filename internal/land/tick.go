@@ -53,7 +53,7 @@ func (b *Book) pages(tick Tick) ([]page, error) {
 			status = task.Done
 		}
 		if list.Format != tasklist.Packages || home == tasklist.IssuesPath {
-			return append(pages, page{file: home, change: func(data []byte) ([]byte, error) { return tasklist.Set(home, data, t, mark) }}), nil
+			return append(pages, page{file: home, change: func(data []byte) ([]byte, error) { return b.own.Set(home, data, t, mark) }}), nil
 		}
 		standings = map[string]tasklist.Standing{tick.Task.Key: {Status: status}}
 	}

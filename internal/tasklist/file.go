@@ -1,6 +1,7 @@
 package tasklist
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -28,14 +29,14 @@ func ReadFile(file string) ([]byte, error) {
 		return nil, unreadable(file, err)
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, MaxSize+1))
-	if err != nil {
+	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+	if _, err := data.ReadFrom(io.LimitReader(f, MaxSize+1)); err != nil {
 		return nil, unreadable(file, err)
 	}
-	if len(data) > MaxSize {
+	if data.Len() > MaxSize {
 		return nil, tooLarge(file)
 	}
-	return data, nil
+	return data.Bytes(), nil
 }
 
 func unreadable(file string, err error) error {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"bridle/internal/fault"
 	"bridle/internal/task"
@@ -47,9 +48,12 @@ func (d Dir) Names(dir string) ([]string, bool) {
 	return names, err == nil
 }
 
-// A Loader reads all of a project's work as one list. It does not parse a list again while its bytes are the same.
+// A Loader reads all of a project's work as one list. It does not parse a list again while its bytes are the same,
+// nor one that it has just marked. It is safe for concurrent use.
 type Loader struct {
+	mu     sync.Mutex
 	parsed map[string]parsed
+	last   marking
 }
 
 type parsed struct {
@@ -82,18 +86,30 @@ func (l *Loader) loadFile(files Files, path string) (*List, error) {
 	if err != nil {
 		return nil, err
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	if known, ok := l.parsed[path]; ok && bytes.Equal(known.data, data) {
 		return known.list, nil
 	}
-	list, err := Parse(path, data)
+	d, err := l.parse(path, data)
 	if err != nil {
 		return nil, err
 	}
 	if l.parsed == nil {
 		l.parsed = map[string]parsed{}
 	}
-	l.parsed[path] = parsed{data, list}
-	return list, nil
+	list := d.List // a copy, so that the syntax tree can be collected
+	l.parsed[path] = parsed{data, &list}
+	return &list, nil
+}
+
+func (l *Loader) parse(path string, data []byte) (*document, error) {
+	for _, d := range []*document{l.last.after, l.last.before} {
+		if d != nil && d.Path == path && bytes.Equal(d.src.raw, data) {
+			return d, nil
+		}
+	}
+	return parse(path, data)
 }
 
 // withIssues gives an issue another id only where a task of the list has its own.

@@ -261,8 +261,10 @@ func (o *outline) addItem(from *ast.ListItem, s span, parent *item) *item {
 	it.paragraphEnd = it.first + lines.Len()
 	line, start := o.line(it.first)
 	it.text = line[it.at-start:]
-	if m := itemNumber().FindStringSubmatch(line[:it.at-start]); m != nil {
-		it.number = m[1]
+	if bullet := line[:it.at-start]; strings.ContainsAny(bullet, ".)") {
+		if m := itemNumber().FindStringSubmatch(bullet); m != nil {
+			it.number = m[1]
+		}
 	}
 	it.box = boxAt(it.text, it.at)
 	o.items, o.lines[it.first].item = append(o.items, it), it

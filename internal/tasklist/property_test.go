@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"path"
+	"reflect"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -82,6 +83,34 @@ func TestMarkingGivesTheFileThatWouldHaveBeenWritten(t *testing.T) {
 		}))
 	}
 }
+
+func TestALoaderThatRemembersAgreesWithOneThatDoesNot(t *testing.T) {
+	seed(t)
+	for _, s := range styles {
+		t.Run(s.name, rapid.MakeCheck(func(t *rapid.T) {
+			var loader Loader
+			versions := [][]byte{[]byte(s.write([]string{"do a", "do b", "do c"}, make([]bool, 3)))}
+			for range 6 {
+				data := versions[max(len(versions)-rapid.IntRange(1, 2).Draw(t, "age"), 0)]
+				list, err := loader.Load(oneFile(data), "/"+s.path)
+				if want, _ := Parse("/"+s.path, data); err != nil || !reflect.DeepEqual(list, want) {
+					t.Fatalf("loaded %v, %v\nwant %v", list, err, want)
+				}
+				marked, mark := rapid.SampledFrom(list.Tasks).Draw(t, "task"), Mark{Done: rapid.Bool().Draw(t, "done")}
+				got, err := loader.Set(list.Path, data, marked, mark)
+				if want, _ := Set(list.Path, data, marked, mark); err != nil || string(got) != string(want) {
+					t.Fatalf("got %q, %v\nwant %q", got, err, want)
+				}
+				versions = append(versions, got)
+			}
+		}))
+	}
+}
+
+type oneFile []byte
+
+func (f oneFile) ReadFile(string) ([]byte, error) { return f, nil }
+func (oneFile) Names(string) ([]string, bool)     { return nil, false }
 
 func FuzzJSON(f *testing.F)     { fuzzReader(f, "feature_list.json") }
 func FuzzYAML(f *testing.F)     { fuzzReader(f, "tasks.yaml") }

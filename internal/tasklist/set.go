@@ -30,7 +30,22 @@ type Gates struct {
 // Set returns data with t marked, and changes nothing else. It finds t as [List.Find] does.
 // If the mark is there already, it returns data itself.
 func Set(path string, data []byte, t task.Task, m Mark) ([]byte, error) {
-	before, err := parse(path, data)
+	return new(Loader).Set(path, data, t, m)
+}
+
+// A marking is a mark that has been read back, and found to change nothing else.
+type marking struct {
+	before, after *document
+	task          int
+	done, gates   bool
+}
+
+// Set is the package's [Set]. A run makes each tick more than once, and then reads it and builds the next one on it,
+// all for one parse. The caller must not change data or the result.
+func (l *Loader) Set(path string, data []byte, t task.Task, m Mark) ([]byte, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	before, err := l.parse(path, data)
 	if err != nil {
 		return nil, err
 	}
@@ -43,11 +58,13 @@ func Set(path string, data []byte, t task.Task, m Mark) ([]byte, error) {
 		return data, nil
 	}
 	out := before.src.apply(edits)
-	after, err := parse(path, out)
-	if err != nil || !onlyMarked(before.Tasks, after.Tasks, i, m) {
+	after, err := l.parse(path, out)
+	made := marking{before, after, i, m.Done, m.Gates != nil}
+	if err != nil || made != l.last && !onlyMarked(before.Tasks, after.Tasks, i, m) {
 		return nil, before.src.fault(before.Tasks[i].Line, "task %s cannot be marked without changing more than its mark", quoted(t.ID)).
 			Try("give it a plain box or status of its own")
 	}
+	l.last = made
 	return out, nil
 }
 
