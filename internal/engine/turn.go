@@ -59,6 +59,7 @@ func (j *job) write(ctx context.Context, role pipeline.Role) (pipeline.Observati
 		return nil, err
 	}
 	crash.Point("baseline")
+	j.book.Anticipate(j.task)
 	// If setup fails on earlier work, that is the agent's to mend, and the feedback says so.
 	if _, err := j.work.Load(ctx, from, record.Base); err != nil {
 		return nil, err

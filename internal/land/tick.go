@@ -85,6 +85,15 @@ func (b *Book) packagePages(list *tasklist.List, standings map[string]tasklist.S
 	return pages
 }
 
+// Anticipate has a task's tick read back in the background, so that a long list is parsed while the agent works.
+// It only fills the loader's memory, and [Book.Compose] reports whatever is wrong.
+func (b *Book) Anticipate(t task.Task) {
+	t, home := t.AtHome(b.List)
+	if data, err := b.dir().ReadFile(home); err == nil {
+		go b.own.Set(home, data, t, tasklist.Mark{Done: true}) //nolint:errcheck // see above
+	}
+}
+
 // Compose returns the tree that would land, which is the work with the tick, and what
 // is left to be written in place.
 func (b *Book) Compose(work string, tick Tick) (tree string, rest ledger.InPlace, err error) {

@@ -39,22 +39,33 @@ type Session struct {
 	Billed task.Usage    `json:"billed,omitempty"`
 }
 
-// SaveCall stores a call, new or changed, and moves the scope's spend by the change in its usage.
+// SaveCall stores a call, new or changed, and moves the spend of its scope and its run by the change in its usage.
 func (l *Ledger) SaveCall(scope Scope, key string, call *Call) error {
-	const addSpend = `INSERT INTO spend
-		SELECT branch, list, usage.key, ?1 * usage.value FROM calls, json_each(call, '$.usage') AS usage WHERE calls.id = ?2
-		ON CONFLICT DO UPDATE SET amount = amount + excluded.amount`
 	return l.transact(func(tx *sql.Tx) error {
-		if _, err := tx.Exec(addSpend, -1, call.ID); err != nil {
+		if err := addSpend(tx, -1, call.ID); err != nil {
 			return err
 		}
 		err := tx.QueryRow("INSERT OR REPLACE INTO calls VALUES (nullif(?, 0), ?, ?, ?, ?, ?) RETURNING id",
 			call.ID, scope.Branch, scope.List, call.Run, key, document(call)).Scan(&call.ID)
 		if err == nil {
-			_, err = tx.Exec(addSpend, 1, call.ID)
+			err = addSpend(tx, 1, call.ID)
 		}
 		return err
 	})
+}
+
+// addSpend keeps running totals, so that reading them takes no longer as calls pile up.
+func addSpend(tx *sql.Tx, sign int, call int64) error {
+	if call == 0 {
+		return nil
+	}
+	const amounts = `, usage.key, ?1 * usage.value FROM calls, json_each(call, '$.usage') AS usage WHERE calls.id = ?2
+		ON CONFLICT DO UPDATE SET amount = amount + excluded.amount`
+	_, err := tx.Exec("INSERT INTO spend SELECT branch, list"+amounts, sign, call)
+	if err == nil {
+		_, err = tx.Exec("INSERT INTO run_spend SELECT run"+amounts, sign, call)
+	}
+	return err
 }
 
 // Calls returns a task's calls, oldest first.
@@ -64,7 +75,11 @@ func (l *Ledger) Calls(scope Scope, key string) ([]*Call, error) {
 
 // Spend returns what a scope has spent since it was last reset.
 func (l *Ledger) Spend(scope Scope) (task.Usage, error) {
-	usage, err := first[task.Usage](l, "SELECT json_group_object(unit, amount) FROM spend WHERE branch = ? AND list = ?", scope.Branch, scope.List)
+	return l.spend("spend WHERE branch = ? AND list = ?", scope.Branch, scope.List)
+}
+
+func (l *Ledger) spend(rows string, args ...any) (task.Usage, error) {
+	usage, err := first[task.Usage](l, "SELECT json_group_object(unit, amount) FROM "+rows, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -85,8 +100,7 @@ func Total(calls []*Call) task.Usage {
 
 // RunSpend returns what one run has spent.
 func (l *Ledger) RunSpend(run *Run) (task.Usage, error) {
-	calls, err := query[Call](l, "SELECT call FROM calls WHERE run = ?", run.ID)
-	return Total(calls), err
+	return l.spend("run_spend WHERE run = ?", run.ID)
 }
 
 // ForgetSpend makes a scope's limits count from zero. Its calls keep their usage.

@@ -62,7 +62,13 @@ CREATE INDEX events_by_task ON events (branch, list, key);
 CREATE INDEX events_by_run ON events (run);
 CREATE TABLE results (
 	id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, result TEXT NOT NULL
-);`}
+);`, `
+CREATE TABLE run_spend (
+	run INTEGER NOT NULL, unit TEXT NOT NULL, amount REAL NOT NULL,
+	PRIMARY KEY (run, unit)
+);
+INSERT INTO run_spend
+	SELECT run, usage.key, sum(usage.value) FROM calls, json_each(call, '$.usage') AS usage GROUP BY run, usage.key;`}
 }
 
 // Open opens the ledger in dir, and creates or migrates it under a file lock.
