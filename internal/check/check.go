@@ -44,6 +44,8 @@ type Check struct {
 	Keep   []string `json:"keep,omitempty"`
 	Hidden bool     `json:"hidden,omitempty"`
 	Tasks  []string `json:"tasks,omitempty"`
+	// Mandatory marks the quality gate, whose failures are not forgiven for being old.
+	Mandatory bool `json:"mandatory,omitempty"`
 	// Inputs holds globs of further files that define the check.
 	Inputs  []string      `json:"inputs,omitempty"`
 	Timeout time.Duration `json:"timeout,omitempty"`

@@ -11,6 +11,7 @@ import (
 	"bridle/internal/engine"
 	"bridle/internal/evidence"
 	"bridle/internal/land"
+	"bridle/internal/pipeline"
 	"bridle/internal/text"
 )
 
@@ -46,6 +47,10 @@ func (a *app) printReceipt(landed *engine.Landed) {
 		{"pipeline", fmt.Sprintf("%s, %s", p.Pipeline, text.Count(p.Attempts, "attempt"))},
 		{"left tdd", p.Fallback}, {"needs a person", p.NeedsPerson}, {"sandbox", p.Sandbox}, {"usage", p.Usage.String()},
 	}
+	if team := p.Team; team != nil {
+		rows = append(rows, []string{"outcome", outcomeText(team.Outcome)}, []string{"calls", callsText(team.Calls)},
+			[]string{"audited paths", text.List(team.Commit.Paths, 10)})
+	}
 	if p.Red != nil {
 		rows = append(rows, []string{"saw red", p.Red.String()})
 	}
@@ -59,6 +64,9 @@ func (a *app) printReceipt(landed *engine.Landed) {
 	a.printf("\n%s\n", p.Summary())
 	a.table("  ", rowsOf(p.Checks, checkRow))
 	a.section("Verdicts", rowsOf(p.Verdicts, func(v land.Verdict) []string { return []string{string(v.Role), string(v.Verdict), v.Summary} }))
+	for _, v := range p.Verdicts {
+		a.section("Evidence for each criterion", rowsOf(v.Criteria, func(c pipeline.Support) []string { return []string{c.Criterion, c.Evidence} }))
+	}
 	a.section("Approved edits", rowsOf(p.Approvals, func(e land.Approval) []string { return []string{e.Path, "by " + string(e.By)} }))
 	a.section("Calls", rowsOf(p.Calls, func(c land.Call) []string {
 		return []string{string(c.Role), fmt.Sprintf("attempt %d", c.Attempt), strings.TrimSpace(c.Agent + " " + c.Model), c.Usage.String()}
@@ -93,6 +101,7 @@ func checkRow(c evidence.CheckRecord) []string {
 	add(len(c.Flaky) > 0, "flaky: "+text.List(c.Flaky, 3))
 	add(c.FailedBefore && c.Result == evidence.Green, "failed before the change")
 	add(c.Replayed, "replayed with the old tests")
+	add(c.Mandatory, "mandatory")
 	add(c.Hidden, "held out")
 	add(c.Advisory, "only a warning")
 	command := text.Line(c.Command, 70)
@@ -100,4 +109,21 @@ func checkRow(c evidence.CheckRecord) []string {
 		command += " (in " + c.Dir + ")"
 	}
 	return []string{strings.ReplaceAll(string(c.Result), "_", " "), c.Name, command, strings.Join(facts, "; ")}
+}
+
+func outcomeText(outcome pipeline.Outcome) string {
+	if outcome == pipeline.LocalAudited {
+		return string(outcome) + " (audited here; that is not yet ready to merge)"
+	}
+	return string(outcome)
+}
+
+func callsText(counts map[pipeline.Role]int) string {
+	var parts []string
+	for _, role := range pipeline.Roles() {
+		if counts[role] > 0 {
+			parts = append(parts, fmt.Sprintf("%s %d", role, counts[role]))
+		}
+	}
+	return strings.Join(parts, ", ")
 }

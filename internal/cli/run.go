@@ -133,7 +133,9 @@ func planFacts(plan *engine.Plan) [][]string {
 		if c.Dir != "" {
 			description += " (in " + c.Dir + ")"
 		}
-		if plan.Detected {
+		if c.Mandatory {
+			description += " (mandatory)"
+		} else if plan.Detected {
 			description += " (detected)"
 		}
 		rows = append(rows, []string{"check", description})

@@ -80,6 +80,12 @@ func (a *app) printAttention(title string, entries []*engine.Entry) {
 		if entry.Reason != "" {
 			a.printf("      %s\n", text.Line(entry.Reason, 600))
 		}
+		if entry.Outcome != "" {
+			a.printf("      outcome: %s\n", entry.Outcome)
+		}
+		if n := len(entry.Findings); n > 0 {
+			a.printf("      %s: bridle task show %s\n", text.Count(n, "open finding"), text.ShellWord(line(entry.ID)))
+		}
 		if entry.Kept != "" {
 			a.printf("      work: %s\n", entry.Kept)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"bridle/internal/engine"
 	"bridle/internal/ledger"
+	"bridle/internal/pipeline"
 	"bridle/internal/text"
 )
 
@@ -53,16 +54,18 @@ func (a *app) printTask(h *engine.History) {
 	}
 	var rows [][]string
 	for _, row := range [][]string{
-		{"status", string(h.Status)}, {"reason", h.Reason}, {"level", string(h.Level)}, {"commit", h.Commit}, {"after", h.After},
+		{"status", string(h.Status)}, {"outcome", outcomeText(h.Outcome)}, {"reason", h.Reason}, {"level", string(h.Level)}, {"commit", h.Commit}, {"after", h.After},
 		{"category", h.Category}, {"priority", h.PriorityName()},
 		{"phase", h.Phase.Name}, {"depends on", strings.Join(h.DependsOn, ", ")}, {"check", cmp.Or(h.Check, h.TestFile)},
-		{"may edit", strings.Join(h.MayEdit, ", ")}, {"attempts", attempts}, {"spent", h.Usage.String()}, {"work", h.Kept}, {"next", h.Next},
+		{"may edit", strings.Join(h.MayEdit, ", ")}, {"pipeline", string(h.Pipeline)}, {"attempts", attempts},
+		{"calls", callsText(h.ByRole)}, {"spent", h.Usage.String()}, {"work", h.Kept}, {"next", h.Next},
 	} {
 		if row[1] != "" {
 			rows = append(rows, row)
 		}
 	}
 	a.table("", rows)
+	a.section("Open findings", rowsOf(h.Findings, func(f pipeline.OpenFinding) []string { return []string{f.String()} }))
 	if h.Description != "" {
 		a.printf("\n%s\n", h.Description)
 	}

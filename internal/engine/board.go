@@ -38,6 +38,9 @@ type Entry struct {
 	Commit   string         `json:"commit,omitempty"`
 	// Kept is the ref of work that has not landed.
 	Kept string `json:"kept,omitempty"`
+	// Outcome is the team pipeline's word for where the task stands, and Findings are its open objections.
+	Outcome  pipeline.Outcome       `json:"outcome,omitempty"`
+	Findings []pipeline.OpenFinding `json:"open_findings,omitempty"`
 
 	// Stale marks an issue that has been open for too long, and Supervised the task that a person has in hand.
 	Stale      bool `json:"stale,omitempty"`
@@ -113,6 +116,7 @@ func (e *Entry) settle(live bool) {
 	case e.Status == task.Done && !reopened(record):
 		if e.Level = evidence.Unproven; cause(record) == pipeline.Landed {
 			e.Level, e.Commit, e.Attempts = record.Landing.Level, record.Landing.Commit.ID, record.State.Attempt
+			e.Outcome = record.State.Outcome()
 		}
 		return
 	case e.Status == task.Blocked:
@@ -125,6 +129,7 @@ func (e *Entry) settle(live bool) {
 		return
 	}
 	e.Status, e.Attempts, e.Kept = task.Pending, record.State.Attempt, record.Ref
+	e.Outcome, e.Findings = record.State.Outcome(), record.State.Findings
 	if record.State.Halt != nil {
 		e.Reason, e.Next = record.State.Halt.Reason, "bridle task retry "+id
 	}
@@ -138,6 +143,8 @@ func (e *Entry) settle(live bool) {
 		if record.Landing != nil && cause(record) == pipeline.NeedsPerson {
 			e.Commit = record.Landing.Commit.ID
 		}
+	case pipeline.Awaiting:
+		e.Status, e.Next = task.Waiting, "run again once that has happened"
 	case pipeline.InTheWay:
 		e.Status, e.Next = task.Waiting, "clear the way (for a file: commit it, or `git stash push --all -- FILE`), and run again"
 		if inHand(record) {

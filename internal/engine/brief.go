@@ -55,6 +55,9 @@ func (j *job) assignment(ctx context.Context, role pipeline.Role) (Assignment, e
 
 func describeChecks(brief *kit.Brief, checks []check.Check, own *check.Check) {
 	for _, c := range checks {
+		if c.Mandatory {
+			brief.Protect = append(brief.Protect, check.GateScript)
+		}
 		if !c.Hidden {
 			brief.Checks = append(brief.Checks, describeCheck(c))
 		}
@@ -79,6 +82,8 @@ func describeCheck(c check.Check) string {
 	}
 	if c.Severity == check.Warning {
 		description += " (advisory)"
+	} else if c.Mandatory {
+		description += " (has to pass in full, even if it failed before)"
 	}
 	return description
 }
@@ -103,7 +108,10 @@ func (j *job) brief(role pipeline.Role) (brief kit.Brief, err error) {
 	if brief.Instructions, err = j.instructions(role); err != nil {
 		return brief, err
 	}
-	if brief.Documents, err = j.documents(); err != nil || !role.Judges() {
+	if err := j.briefTeam(&brief); err != nil {
+		return brief, err
+	}
+	if brief.Documents, err = j.documents(); err != nil || !role.Examines() {
 		return brief, err
 	}
 	return brief, j.addPatches(&brief)
@@ -120,7 +128,7 @@ func (j *job) addPatches(brief *kit.Brief) error {
 		return j.Host.Masker.Mask(buffer.String())
 	}
 	brief.Patch = patch(nil)
-	if guarded := brief.Proof.Guarded; len(guarded) > 0 {
+	if guarded := brief.Proof.Guarded; len(guarded) > 0 && brief.Role == pipeline.Reviewer {
 		brief.GuardedPatch = patch(guarded)
 	}
 	return err

@@ -164,7 +164,7 @@ func (s *Session) launch(ctx context.Context, runner agent.Agent, choice config.
 	resume()
 	answer.Message, answer.Detail = s.Host.Masker.Mask(answer.Message), s.Host.Masker.Mask(answer.Detail)
 	answer.Report = pipeline.ReadReport(call.Ticket, []byte(s.Host.Masker.Mask(readReport(reportFile))), answer.Message)
-	if answer.Session != "" && !a.Role.Judges() {
+	if answer.Session != "" && !a.Role.Examines() {
 		answer.Resume = &ledger.Session{Agent: runner.Name(), Role: a.Role, ID: answer.Session, Billed: answer.Total}
 	}
 	return answer, errors.Join(err, s.account(call, a, answer.Outcome))

@@ -135,6 +135,8 @@ func (j *job) step(ctx context.Context) (pipeline.Observation, error) {
 		return j.seeRed(ctx)
 	case step.Action == pipeline.Prove:
 		return j.prove(ctx)
+	case step.Action == pipeline.Commit:
+		return j.commit()
 	case step.Action == pipeline.Land:
 		return j.land()
 	case j.agentless:
@@ -150,6 +152,7 @@ func (j *job) observe(seen pipeline.Observation) error {
 	before := j.record.State
 	j.record.State = before.Observe(seen, j.Settings.Attempts)
 	after := j.record.State
+	j.reportTurn(before, after)
 	if after.Fallback != before.Fallback {
 		j.notice("%s, so the task goes from tdd to review", after.Fallback)
 	}
@@ -322,9 +325,19 @@ func (j *job) land() (pipeline.Observation, error) {
 			return halted, err
 		}
 	}
-	calls, err := j.store.Calls(j.book.Scope, j.record.Key)
+	delivery, err := j.delivery()
 	if err != nil {
 		return nil, err
+	}
+	return j.lander.Land(delivery)
+}
+
+// delivery describes the proven work for its commit and its receipt.
+func (j *job) delivery() (land.Delivery, error) {
+	state := j.record.State
+	calls, err := j.store.Calls(j.book.Scope, j.record.Key)
+	if err != nil {
+		return land.Delivery{}, err
 	}
 	if j.record.Ref == "" {
 		j.record.Ref = refPrefix(j.book.Scope, j.record) + "landing"
@@ -333,16 +346,16 @@ func (j *job) land() (pipeline.Observation, error) {
 	receipt := land.NewReceipt(j.book.List, j.record, calls)
 	against, err := j.reference()
 	if err != nil {
-		return nil, err
+		return land.Delivery{}, err
 	}
 	receipt.Predicate.Base = against.ID
 	own, home := j.task.AtHome(j.book.List)
 	receipt.Predicate.Task.List, receipt.Predicate.Task.Key = home, own.Key
 	receipt.Predicate.TaskCheck, receipt.Predicate.Sandbox = j.check, sandboxName(j.Host)
-	return j.lander.Land(land.Delivery{
+	return land.Delivery{
 		Tick: j.tick(), Record: j.record, Receipt: receipt, Mask: j.Host.Masker.Mask,
 		Landing: ledger.Landing{Level: state.Level(), Summary: text.Line(state.Said, 240), Check: j.check, Promise: state.Proof.Promise},
-	})
+	}, nil
 }
 
 // finish reports a task whose pipeline has stopped.

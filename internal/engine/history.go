@@ -5,15 +5,19 @@ import (
 
 	"bridle/internal/fault"
 	"bridle/internal/ledger"
+	"bridle/internal/pipeline"
 	"bridle/internal/task"
 )
 
 // A History is all that the ledger holds about one task.
 type History struct {
 	*Entry
-	Usage  task.Usage      `json:"usage,omitempty"`
-	Calls  []*ledger.Call  `json:"calls,omitempty"`
-	Events []*ledger.Event `json:"-"`
+	Usage task.Usage     `json:"usage,omitempty"`
+	Calls []*ledger.Call `json:"calls,omitempty"`
+	// Pipeline is set once the task has been begun, and ByRole counts its calls.
+	Pipeline pipeline.Name         `json:"pipeline,omitempty"`
+	ByRole   map[pipeline.Role]int `json:"calls_by_role,omitempty"`
+	Events   []*ledger.Event       `json:"-"`
 }
 
 // History returns a task with its calls and events.
@@ -26,7 +30,9 @@ func (p *Project) History(id string) (*History, error) {
 	if h.Calls, err = p.ledger.Calls(p.book.Scope, entry.Key); err != nil {
 		return nil, err
 	}
-	h.Usage = ledger.Total(h.Calls)
+	if h.Usage, h.ByRole = ledger.Total(h.Calls), ledger.CallsByRole(h.Calls); entry.begun() {
+		h.Pipeline = entry.record.State.Pipeline
+	}
 	h.Events, err = p.ledger.TaskEvents(p.book.Scope, entry.Key)
 	return h, err
 }

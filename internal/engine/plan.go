@@ -83,7 +83,9 @@ func (p *Project) Plan(options Options) (*Plan, error) {
 	if plan.selection, err = board.selectPackages(plan.selection, options); err != nil {
 		return nil, err
 	}
-	p.planChecks(plan)
+	if err := p.planChecks(plan); err != nil {
+		return nil, err
+	}
 	p.planTasks(plan, board, options)
 	for _, step := range []func(*Plan) error{p.planAgents, p.planEvidence, p.planRepository, p.planLimits} {
 		if err := step(plan); err != nil {
@@ -135,7 +137,7 @@ func (b *Board) selectTasks(ids []string) (map[string]bool, error) {
 	return selection, nil
 }
 
-func (p *Project) planChecks(plan *Plan) {
+func (p *Project) planChecks(plan *Plan) error {
 	detected := p.detect()
 	if plan.Setup = p.Settings.Setup; len(plan.Setup) == 0 {
 		plan.Setup = detected.Setup
@@ -143,6 +145,20 @@ func (p *Project) planChecks(plan *Plan) {
 	if plan.Checks = p.Settings.Checks; len(plan.Checks) == 0 {
 		plan.Checks, plan.Detected = append([]check.Check{}, detected.Checks...), true
 	}
+	tip, err := p.Repo.Tip(plan.Branch)
+	if err == nil && tip.ID == "" {
+		tip, err = p.Repo.Resolve("HEAD") // a run would make the branch there
+	}
+	if err != nil {
+		return err
+	}
+	if script, _ := p.Repo.Leaf(tip.Tree, check.GateScript); !script.Exists() {
+		if _, err := os.Lstat(filepath.Join(p.Root, check.GateScript)); err == nil {
+			plan.Warnings = append(plan.Warnings, check.GateScript+" is not committed on "+plan.Branch+", so it is not run")
+		}
+	}
+	plan.Checks, err = prove.Gated(p.Repo, tip.Tree, plan.Checks)
+	return err
 }
 
 func (p *Project) planTasks(plan *Plan, board *Board, options Options) {
@@ -154,10 +170,13 @@ func (p *Project) planTasks(plan *Plan, board *Board, options Options) {
 	for _, entry := range order {
 		own := p.taskCheck(&entry.Task, entry.record, p.Root)
 		planned := PlannedTask{ID: entry.ID, Title: entry.Title, Pipeline: p.firstState(board, &entry.Task, own).Pipeline}
+		if entry.begun() && (p.Settings.Pipeline == "" || entry.record.Reopened > 0) {
+			planned.Pipeline = entry.record.State.Pipeline
+		}
 		if own != nil {
 			planned.Check = own.Run
 		}
-		plan.Tasks, plan.Prompts = append(plan.Tasks, planned), plan.Prompts+len(planned.Pipeline.Stages())
+		plan.Tasks, plan.Prompts = append(plan.Tasks, planned), plan.Prompts+len(p.stages(planned.Pipeline))
 	}
 	for _, entry := range board.Entries {
 		if selected(entry) && entry.needsAttention() {
@@ -181,6 +200,8 @@ func (p *Project) firstState(board *Board, t *task.Task, own *check.Check) pipel
 		return pipeline.Start(pipeline.TDD, true)
 	case p.Settings.Pipeline != "":
 		return pipeline.Start(p.Settings.Pipeline, true)
+	case p.wantsTeam(t):
+		return pipeline.Start(pipeline.Team, false)
 	}
 	return pipeline.Start(pipeline.Choose(t, board.list.TestFirst && !t.Issue, own != nil), t.Bug)
 }
@@ -193,7 +214,8 @@ func (p *Project) planAgents(plan *Plan) error {
 	for _, role := range pipeline.Roles() {
 		choice := p.Settings.AgentFor(role)
 		found, err := p.resolveAgent(choice)
-		used := role != pipeline.TestWriter || slices.ContainsFunc(plan.Tasks, func(t PlannedTask) bool { return t.Pipeline == pipeline.TDD })
+		used := role == pipeline.Implementer || role == pipeline.Reviewer ||
+			slices.ContainsFunc(plan.Tasks, func(t PlannedTask) bool { return slices.Contains(p.stages(t.Pipeline), role) })
 		switch {
 		case err != nil && (used && len(plan.Tasks) > 0 || fault.KindOf(err) == fault.BadInput):
 			return err

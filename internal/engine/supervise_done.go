@@ -79,7 +79,7 @@ func (j *job) offerWork(ctx context.Context, entry *Entry) (files []string, err 
 	j.task.Check, j.task.TestFile, j.task.MayEdit, j.task.Bug = s.Task.Check, s.Task.TestFile, s.Task.MayEdit, s.Task.Bug
 	// A verdict on this very work stands. Anything less is worked out again.
 	if record.State = record.State.Observe(pipeline.Resumed{}, 0); record.State.Approval == nil || record.State.Halt != nil {
-		record.State = j.firstState(j.start, &j.task, j.taskCheck(&j.task, record, j.Root))
+		record.State = j.restart()
 		record.State.Work = taken.work
 	}
 	if err = j.carryOut(ctx); errors.Is(err, errSentBack) {
@@ -153,7 +153,7 @@ func (j *job) restorePackage() error {
 func (j *job) stand(role pipeline.Role) (pipeline.Observation, error) {
 	state := j.record.State
 	switch {
-	case role.Judges():
+	case role.Examines():
 		if _, err := j.resolveAgent(j.Settings.AgentFor(role)); fault.KindOf(err) == fault.Refused {
 			return pipeline.Halted{Cause: pipeline.NeedsApproval, Reason: "it needs a review (" + whyReview(state) + "), and no agent can give one"}, nil
 		}
@@ -176,6 +176,8 @@ func whyReview(state pipeline.State) string {
 		return "no file has changed since the start"
 	case len(proof.Guarded) > 0:
 		return "it edits " + text.List(proof.Guarded, 5)
+	case state.Pipeline == pipeline.Team:
+		return "the team pipeline always does"
 	case state.Fallback != "":
 		return state.Fallback
 	case slices.Contains(proof.Doubts, evidence.RedByBuild):

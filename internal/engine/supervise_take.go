@@ -134,9 +134,10 @@ func (t taking) hold(record *ledger.Record) bool {
 	if t.base == record.Base && t.work == record.Supervision.Offered {
 		return false
 	}
-	feedback := record.State.Feedback
+	feedback, findings := record.State.Feedback, record.State.Findings
 	record.State = pipeline.Start(record.State.Pipeline, record.State.Forced)
 	record.Base, record.State.Work, record.State.Feedback, record.Supervision.Offered = t.base, t.work, feedback, t.work
+	record.State.Findings = findings
 	return true
 }
 

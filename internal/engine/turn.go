@@ -22,7 +22,7 @@ import (
 // mayAttempt counts an attempt when its first writer is about to be called, and holds --max-iterations.
 func (j *job) mayAttempt() error {
 	state := j.record.State
-	if step := state.Next(); step.Action != pipeline.Call || step.Role.Judges() || j.counted == state.Attempt {
+	if step := state.Next(); step.Action != pipeline.Call || step.Role.Examines() || j.counted == state.Attempt {
 		return nil
 	}
 	if limit := j.Settings.MaxIterations; limit > 0 && j.attempts >= limit {
@@ -84,6 +84,9 @@ func (j *job) write(ctx context.Context, role pipeline.Role) (pipeline.Observati
 	crash.Point("called")
 	answered := j.interpret(answer)
 	if record.Session = answer.Resume; stopped == nil {
+		if role == pipeline.TestEngineer && answer.Report != nil {
+			j.reportVerdict(role, answer.Report)
+		}
 		// From here on, a crash does not pay for this turn again.
 		record.Answered = &answered
 		stopped = j.save(record)
@@ -139,7 +142,10 @@ func (j *job) collect(wrote pipeline.Wrote) (pipeline.Wrote, error) {
 	if len(frozen) > 0 {
 		j.notice("dropped the agent's edits to %s: those tests are frozen", text.List(frozen, 5))
 	}
-	return j.objections(wrote, snapshot), nil
+	if record.State.Next().Role == pipeline.TestEngineer {
+		wrote, err = j.collectTests(wrote)
+	}
+	return j.objections(wrote, snapshot), err
 }
 
 func (j *job) tidy(snapshot string) (work string, dropped, frozen []string, err error) {
@@ -207,7 +213,11 @@ func (j *job) judge(ctx context.Context, role pipeline.Role) (pipeline.Observati
 	if err != nil {
 		return nil, err
 	}
-	if _, err := j.work.Load(ctx, judged.Tree, base); err != nil {
+	head := base
+	if role == pipeline.CommitAuditor {
+		head = repo.Commit{ID: j.record.State.Team.Commit.ID, Tree: judged.Tree}
+	}
+	if _, err := j.work.Load(ctx, judged.Tree, head); err != nil {
 		return nil, err
 	}
 	assignment, err := j.assignment(ctx, role)
@@ -229,17 +239,26 @@ func (j *job) judge(ctx context.Context, role pipeline.Role) (pipeline.Observati
 		judged.Why = "did not finish (" + cmp.Or(answer.Detail, string(answer.Ending)) + ")"
 		judged.Futile = answer.Ending == agent.ContextFull || answer.Cure != ""
 	case answer.Report == nil:
-		judged.Why = "gave no verdict with this call's ticket"
+		judged.Why = pipeline.NoVerdict
 	default:
 		judged.Report = answer.Report
 	}
-	message := string(role) + " " + judged.Why
-	if report := judged.Report; report != nil {
-		message = string(role) + ": " + string(report.Verdict)
-		if report.Summary != "" {
-			message += ": " + text.Line(report.Summary, 200)
-		}
+	if judged.Report != nil {
+		j.reportVerdict(role, judged.Report)
+	} else {
+		j.Emit(ledger.Event{Kind: ledger.Verdict, Role: role, Message: string(role) + " " + judged.Why})
 	}
-	j.Emit(ledger.Event{Kind: ledger.Verdict, Role: role, Message: message, Report: judged.Report})
+	if role == pipeline.Auditor {
+		err := j.holdAuditor(&judged)
+		return judged, err
+	}
 	return judged, nil
+}
+
+func (j *job) reportVerdict(role pipeline.Role, report *pipeline.Report) {
+	message := string(role) + ": " + cmp.Or(string(report.Outcome), string(report.Verdict))
+	if report.Summary != "" {
+		message += ": " + text.Line(report.Summary, 200)
+	}
+	j.Emit(ledger.Event{Kind: ledger.Verdict, Role: role, Message: message, Report: report})
 }

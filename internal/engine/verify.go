@@ -212,7 +212,7 @@ func (v *verifier) proveCommit(ctx context.Context, on repo.LogEntry, history tr
 		}
 	}
 	findings, err := v.prover.Verify(ctx, on.Commit, func(detected []check.Check) []prove.Claim {
-		return append(v.repositoryClaims(history, current, detected), sample(v, own, "task check")...)
+		return append(v.repositoryClaims(history, on.Commit, current, detected), sample(v, own, "task check")...)
 	})
 	v.result.Commits = append(v.result.Commits, VerifiedCommit{on.Commit, on.Subject, findings})
 	return err

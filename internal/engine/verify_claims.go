@@ -88,7 +88,7 @@ func receiptTask(r *land.Receipt) task.Task {
 
 // repositoryClaims returns the repository checks of the newest commit of a history. The settings are
 // today's, so they give way to the receipt of an older commit, unless a flag names the checks.
-func (v *verifier) repositoryClaims(history trail, current bool, detected []check.Check) (claims []prove.Claim) {
+func (v *verifier) repositoryClaims(history trail, on repo.Commit, current bool, detected []check.Check) (claims []prove.Claim) {
 	newest := history.newest((*Landed).sound)
 	checks := v.Settings.Checks
 	if newest != nil && len(v.flags.Checks) == 0 && (len(checks) == 0 || !current) {
@@ -96,6 +96,9 @@ func (v *verifier) repositoryClaims(history trail, current bool, detected []chec
 	}
 	if len(checks) == 0 && (current || newest == nil) {
 		checks = detected
+	}
+	if newest != nil && slices.ContainsFunc(newest.Receipt.Predicate.Checks, func(c evidence.CheckRecord) bool { return c.Mandatory }) {
+		checks, _ = prove.Gated(v.Repo, on.Tree, checks) // the tree has been checked out, so it can be read
 	}
 	for _, c := range checks {
 		claim := prove.Claim{Check: c}

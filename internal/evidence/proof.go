@@ -82,6 +82,8 @@ type CheckRecord struct {
 	Advisory bool     `json:"advisory,omitempty"`
 	Result   Standing `json:"result"`
 	ExitCode int      `json:"exit_code"`
+	// Mandatory marks the quality gate, where it had to pass in full.
+	Mandatory bool `json:"mandatory,omitempty"`
 	// FailedBefore is set if the check failed on the base.
 	FailedBefore bool `json:"failed_before"`
 	// PerTest is false if no per-test results could be had; the counts are then zero.

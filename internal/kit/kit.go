@@ -52,6 +52,13 @@ type Brief struct {
 	// Patch is the change, and GuardedPatch the part of it that needs approval.
 	Patch, GuardedPatch string
 
+	// Team is set in the team pipeline, and Paths are the files that its auditor has to approve.
+	Team  *pipeline.Teamwork
+	Paths []string
+	// Findings are the open ones, and Refusal says why this role's last answer did not count.
+	Findings []pipeline.OpenFinding
+	Refusal  string
+
 	Ticket, ReportFile string
 	// Supervised is set for an agent that a person works with, in their own checkout.
 	Supervised *Supervised
@@ -74,10 +81,11 @@ const maxTaskText = 16 << 10
 
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"fence": text.CodeBlock,
-		"list":  text.List,
-		"names": evidence.Names,
-		"clip":  func(s string) string { return text.Clip(text.Plain(s), maxTaskText) },
+		"fence":   text.CodeBlock,
+		"list":    text.List,
+		"ordinal": func(index int) int { return index + 1 },
+		"names":   evidence.Names,
+		"clip":    func(s string) string { return text.Clip(text.Plain(s), maxTaskText) },
 	}).ParseFS(sources, "prompts/*.md", "project/*.tmpl"))
 })
 

@@ -40,8 +40,8 @@ func (l *Lander) Land(d Delivery) (pipeline.Observation, error) {
 	if err != nil || !current {
 		return pipeline.Moved{}, err
 	}
-	if d.Landing.Commit, err = r.Commit(record.State.Proof.Tree, record.Base, l.message(d)); err != nil {
-		return nil, fmt.Errorf("commit task %s: %w", record.ID, err)
+	if d.Landing.Commit, err = l.commit(d); err != nil {
+		return nil, err
 	}
 	crash.Point("committed")
 	if err := r.SetNote(d.Landing.Commit.ID, []byte(d.Mask(string(d.Receipt.Encode())))); err != nil {

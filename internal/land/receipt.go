@@ -55,6 +55,8 @@ type Predicate struct {
 	Promise   *evidence.Failures `json:"promise,omitempty"`
 	Verdicts  []Verdict          `json:"verdicts,omitempty"`
 	Approvals []Approval         `json:"approvals,omitempty"`
+	// Team is set where the whole team passed the work.
+	Team *Teamwork `json:"team,omitempty"`
 	// NeedsPerson is set where the code landed and the task was left for a person.
 	NeedsPerson string     `json:"needs_person,omitempty"`
 	Remarks     []string   `json:"remarks,omitempty"`
@@ -121,6 +123,7 @@ func NewReceipt(list string, record *ledger.Record, calls []*ledger.Call) Receip
 	if state.Approval != nil {
 		p.Verdicts = []Verdict{{pipeline.Reviewer, *state.Approval}}
 	}
+	p.addTeam(state, calls)
 	for _, file := range proof.Permitted {
 		p.Approvals = append(p.Approvals, Approval{file, ByMayEdit})
 	}

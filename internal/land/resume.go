@@ -95,9 +95,13 @@ func (l *Lander) recordOf(ref string) (*ledger.Record, error) {
 			}
 		}
 	}
+	var team pipeline.Teamwork
+	if p.Team != nil {
+		team.Commit = &p.Team.Commit
+	}
 	return &ledger.Record{
 		Key: p.Task.Key, ID: p.Task.ID, Title: p.Task.Title, Base: commit,
-		State:   pipeline.State{Pipeline: p.Pipeline, Attempt: p.Attempts, Work: commit.Tree, Halt: &pipeline.Halt{Cause: pipeline.Landed}},
+		State:   pipeline.State{Pipeline: p.Pipeline, Attempt: p.Attempts, Work: commit.Tree, Team: team, Halt: &pipeline.Halt{Cause: pipeline.Landed}},
 		Landing: &ledger.Landing{Commit: commit, Level: p.Level, Check: p.TaskCheck, Promise: p.Promise},
 	}, nil
 }

@@ -107,3 +107,12 @@ func (l *Ledger) RunSpend(run *Run) (task.Usage, error) {
 func (l *Ledger) ForgetSpend(scope Scope) error {
 	return l.exec("DELETE FROM spend WHERE branch = ? AND list = ?", scope.Branch, scope.List)
 }
+
+// CallsByRole counts calls by their roles.
+func CallsByRole(calls []*Call) map[pipeline.Role]int {
+	counts := map[pipeline.Role]int{}
+	for _, call := range calls {
+		counts[call.Role]++
+	}
+	return counts
+}

@@ -33,6 +33,12 @@ type Wrote struct {
 	Person string `json:"person,omitempty"`
 	// Problems were found while taking the snapshot.
 	Problems []evidence.Problem `json:"-"`
+
+	// Tests are the test files that a test-engineer changed, and WithTests is the work with those changes.
+	Tests     []string `json:"-"`
+	WithTests string   `json:"-"`
+	// Strayed are the existing files that it changed and that are no tests.
+	Strayed []string `json:"-"`
 }
 
 // SawRed is the result of running the test-writer's tests on the base's code.
@@ -54,7 +60,12 @@ type Judged struct {
 	Why    string
 	// Futile is set where asking again would end the same way.
 	Futile bool
+	// Paths are the changed files that an auditor has to approve, and Criteria what it has to find evidence for.
+	Paths, Criteria []string
 }
+
+// NoVerdict is why an answer without a report of its own call does not count.
+const NoVerdict = "gave no verdict with this call's ticket"
 
 // Moved says that the tree that would land is no longer the one that was proven.
 type Moved struct {
@@ -90,7 +101,9 @@ func (s State) Observe(o Observation, attempts int) State {
 	step := s.Next()
 	switch o := o.(type) {
 	case Wrote:
-		if step.Action == Call && !step.Role.Judges() {
+		if step.Role == TestEngineer {
+			return s.tested(o, attempts)
+		} else if step.Action == Call && !step.Role.Judges() {
 			return s.wrote(o, attempts)
 		}
 	case SawRed:
@@ -103,7 +116,11 @@ func (s State) Observe(o Observation, attempts int) State {
 		}
 	case Judged:
 		if step.Action == Call && step.Role.Judges() && o.Tree == s.Proof.Tree {
-			return s.judged(o, attempts)
+			return s.judged(step.Role, o, attempts)
+		}
+	case Committed:
+		if step.Action == Commit {
+			return s.committed(o)
 		}
 	case Moved:
 		if step.Action != Stop {
@@ -118,7 +135,7 @@ func (s State) Observe(o Observation, attempts int) State {
 	case Retried:
 		return s.retried(o.Note)
 	case Accepted:
-		s.Accepted, s.Proof, s.Halt = true, nil, nil
+		s.Accepted, s.Proof, s.Halt, s.Findings = true, nil, nil, nil
 	}
 	return s
 }
@@ -132,6 +149,7 @@ func (s State) halt(cause Cause, reason string) State {
 func (s State) sendBack(to Role, feedback ...evidence.Problem) State {
 	s.Turn, s.Feedback = to, feedback
 	s.Proof, s.Approval, s.Accepted, s.Silences = nil, nil, false, 0
+	s.Team, s.Refusal = s.Team.withdrawn(), ""
 	if to == TestWriter {
 		s.Red = nil
 	}
@@ -156,11 +174,15 @@ func (s State) reject(to Role, attempts int, problems ...evidence.Problem) State
 func (s State) wrote(o Wrote, attempts int) State {
 	role := s.Turn
 	s.Work, s.Said, s.Ended, s.Person = o.Work, o.Said, o.Ended, o.Person
-	report := cmp.Or(o.Report, &Report{})
-	s.Person = cmp.Or(report.NeedsPerson, s.Person)
+	report := &Report{Verdict: Pass}
+	if o.Report != nil && s.misfit(role, o.Report) == "" {
+		report = o.Report
+	}
+	s = s.heard(role, report)
+	s.Person, s.Halt = cmp.Or(report.NeedsPerson, s.Person), report.gaveUp("")
 	switch {
-	case report.Verdict == Blocked:
-		return s.halt(AgentBlocked, report.reason())
+	case s.Halt != nil:
+		return s
 	case len(o.Problems) > 0:
 		return s.reject(role, attempts, o.Problems...)
 	case report.Verdict == Rework && role == Implementer && s.Red != nil && !s.Disputed:
@@ -184,6 +206,9 @@ func (s State) sawRed(o SawRed, attempts int) State {
 }
 
 func (s State) proved(proof evidence.Proof, attempts int) State {
+	if s.Team.Commit = nil; len(proof.Problems) == 0 {
+		proof.Problems = unmet(proof)
+	}
 	if len(proof.Problems) > 0 && s.Accepted {
 		return s.sendBack(cmp.Or(s.Turn, Implementer), proof.Problems...).halt(Stuck, proof.Problems[0].Summary)
 	}
@@ -212,26 +237,43 @@ func (s State) noChange() evidence.Problem {
 	return problem
 }
 
-func (s State) judged(o Judged, attempts int) State {
-	if o.Report == nil {
-		return s.unanswered(o, attempts)
+func (s State) judged(role Role, o Judged, attempts int) State {
+	if why := s.misfit(role, o.Report); why != "" {
+		o.Report, o.Why = nil, why
 	}
-	s.Silences = 0
-	refused := s.unapproved(o.Report)
 	switch {
-	case o.Report.Verdict == Blocked:
-		return s.halt(AgentBlocked, "reviewer: "+o.Report.reason())
-	case o.Report.Verdict != Pass && !s.Proof.Changed:
-		return s.reject(Implementer, attempts, s.noChange(), o.Report.problem("the reviewer asks for rework"))
-	case o.Report.Verdict != Pass:
-		return s.reject(Implementer, attempts, append([]evidence.Problem{o.Report.problem("the reviewer asks for rework")}, s.refusal(refused)...)...)
+	case o.Report == nil && role == Reviewer && !s.Proof.Changed:
+		return s.reject(Implementer, attempts, s.noChange())
+	case o.Report == nil:
+		return s.refuse(role, o.Why, o.Futile)
+	case role != Reviewer:
+		return s.audited(role, o, attempts)
+	}
+	return s.reviewed(s.strict(o.Report), attempts)
+}
+
+func (s State) reviewed(report *Report, attempts int) State {
+	s = s.heard(Reviewer, report)
+	refused := s.unapproved(report)
+	switch s.Halt = report.gaveUp("reviewer: "); {
+	case s.Halt != nil:
+		return s
+	case report.Verdict != Pass && !s.Proof.Changed:
+		return s.reject(Implementer, attempts, s.noChange(), report.problem("the reviewer asks for rework"))
+	case report.Verdict != Pass:
+		return s.reject(Implementer, attempts, append([]evidence.Problem{report.problem("the reviewer asks for rework")}, s.refusal(refused)...)...)
 	case len(refused) > 0:
 		return s.reject(Implementer, attempts, s.refusal(refused)...)
 	}
-	s.Approval = o.Report
-	if s.Person == "" && o.Report.NeedsPerson != "" {
+	s.Approval, s.Findings = report, nil
+	return s.noteStep(report)
+}
+
+// noteStep takes from a pass the step that only a person can do.
+func (s State) noteStep(report *Report) State {
+	if s.Person == "" && report.NeedsPerson != "" {
 		// The tick comes out of the tree, so the tree has to be proven again.
-		s.Person, s.Proof = o.Report.NeedsPerson, nil
+		s.Person, s.Proof = report.NeedsPerson, nil
 	}
 	return s
 }
@@ -247,18 +289,16 @@ func (s State) refusal(files []string) []evidence.Problem {
 	}}
 }
 
-func (s State) unanswered(o Judged, attempts int) State {
-	if !s.Proof.Changed {
-		return s.reject(Implementer, attempts, s.noChange())
-	}
-	if s.Silences++; s.Silences < maxSilences && !o.Futile {
+// refuse sets an answer aside, and asks a fresh agent unless that was tried or is futile. It uses up no attempt.
+func (s State) refuse(role Role, why string, futile bool) State {
+	if s.Silences, s.Refusal = s.Silences+1, why; s.Silences < maxSilences && !futile {
 		return s
 	}
 	s.Silences = 0
-	if len(s.Proof.Guarded) > 0 {
-		return s.halt(NeedsApproval, "edits to "+text.List(s.Proof.Guarded, 5)+" need approval, and the reviewer "+o.Why)
+	if role == Reviewer && len(s.Proof.Guarded) > 0 {
+		return s.halt(NeedsApproval, "edits to "+text.List(s.Proof.Guarded, 5)+" need approval, and the reviewer "+why)
 	}
-	return s.halt(Stuck, "the reviewer "+o.Why)
+	return s.halt(Stuck, "the "+string(role)+" "+why)
 }
 
 func (s State) moved(conflicts []string) State {
@@ -285,7 +325,7 @@ func (s State) resumed(attempts int) State {
 		if s.Attempt < attempts {
 			s.Attempt, s.Halt = s.Attempt+1, nil
 		}
-	case InTheWay:
+	case InTheWay, Awaiting:
 		s.Halt = nil
 	}
 	return s

@@ -19,6 +19,7 @@ const (
 	Solo   Name = "solo"
 	Review Name = "review"
 	TDD    Name = "tdd"
+	Team   Name = "team"
 )
 
 // A Role is one job that an agent is called for.
@@ -26,19 +27,28 @@ type Role string
 
 // The roles.
 const (
-	TestWriter  Role = "test-writer"
-	Implementer Role = "implementer"
-	Reviewer    Role = "reviewer"
+	TestWriter   Role = "test-writer"
+	Implementer  Role = "implementer"
+	Reviewer     Role = "reviewer"
+	TestEngineer Role = "test-engineer"
+	Auditor      Role = "evidence-auditor"
+	// CommitAuditor is called only where the user has set that role up.
+	CommitAuditor Role = "post-commit-auditor"
 )
 
 // Roles returns every role.
-func Roles() []Role { return []Role{TestWriter, Implementer, Reviewer} }
+func Roles() []Role {
+	return []Role{TestWriter, Implementer, Reviewer, TestEngineer, Auditor, CommitAuditor}
+}
 
 // Judges reports whether the role gives a verdict and may change nothing.
-func (r Role) Judges() bool { return r == Reviewer }
+func (r Role) Judges() bool { return r == Reviewer || r == Auditor || r == CommitAuditor }
+
+// Examines reports whether the role is given proven work, and has to give a verdict on it.
+func (r Role) Examines() bool { return r.Judges() || r == TestEngineer }
 
 // Names returns every pipeline.
-func Names() []Name { return []Name{Solo, Review, TDD} }
+func Names() []Name { return []Name{Solo, Review, TDD, Team} }
 
 // Stages returns the roles that a pipeline always calls, in order. Any pipeline also calls
 // a reviewer when a proof leaves a doubt.
@@ -46,6 +56,8 @@ func (n Name) Stages() []Role {
 	switch n {
 	case Review:
 		return []Role{Implementer, Reviewer}
+	case Team:
+		return []Role{Implementer, Reviewer, TestEngineer, Auditor}
 	case TDD:
 		return []Role{TestWriter, Implementer}
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"bridle/internal/evidence"
@@ -31,6 +32,32 @@ type Report struct {
 	Findings      []Finding `json:"findings,omitempty"`
 	// NeedsPerson says what only a person can still do or see.
 	NeedsPerson string `json:"needs_person,omitempty"`
+	// Outcome keeps a verdict that was given in one of the longer words.
+	Outcome Outcome `json:"outcome,omitempty"`
+	// Role is who the report says it is from, if it says.
+	Role Role `json:"role,omitempty"`
+	// Criteria is an auditor's evidence for each of the task's criteria.
+	Criteria []Support `json:"criteria,omitempty"`
+}
+
+// A Support is the evidence for one criterion, which is named by its number from 1 or in its own words.
+type Support struct {
+	Criterion string `json:"criterion"`
+	Evidence  string `json:"evidence"`
+}
+
+// UnmarshalJSON also takes a criterion that is a number, and evidence that is a list.
+func (s *Support) UnmarshalJSON(data []byte) error {
+	var given struct{ Criterion, Evidence json.RawMessage }
+	_ = json.Unmarshal(data, &given) // anything but an object supports nothing
+	if json.Unmarshal(given.Criterion, &s.Criterion) != nil {
+		s.Criterion = string(given.Criterion)
+	}
+	var several []string
+	if json.Unmarshal(given.Evidence, &s.Evidence) != nil && json.Unmarshal(given.Evidence, &several) == nil {
+		s.Evidence = strings.Join(several, "; ")
+	}
+	return nil
 }
 
 // A Finding is one thing that a role objects to.
@@ -38,6 +65,10 @@ type Finding struct {
 	Severity string `json:"severity,omitempty"`
 	File     string `json:"file,omitempty"`
 	Message  string `json:"message"`
+}
+
+func (f Finding) String() string {
+	return fmt.Sprintf("[%s] %s: %s", cmp.Or(f.Severity, "note"), cmp.Or(f.File, "general"), f.Message)
 }
 
 // UnmarshalJSON also takes a finding that is written as a bare string.
@@ -52,6 +83,7 @@ func (f *Finding) UnmarshalJSON(data []byte) error {
 const (
 	blockedMarker = "FEATURE_BLOCKED:"
 	maxFindings   = 30
+	maxSupport    = 500
 )
 
 // ReadReport finds a call's report: in its report file, or else as the last fenced JSON block of
@@ -74,11 +106,20 @@ func decodeReport(ticket string, data []byte) *Report {
 	var r Report
 	// A syntax error leaves the report empty; an optional field of the wrong type loses only that field.
 	_ = json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &r)
-	r.Verdict = Verdict(strings.ToLower(strings.TrimSpace(string(r.Verdict))))
-	if r.Ticket != ticket || r.Verdict != Pass && r.Verdict != Rework && r.Verdict != Blocked {
+	var known bool
+	if r.Verdict, r.Outcome, known = ParseVerdict(string(r.Verdict)); r.Ticket != ticket || !known {
 		return nil
 	}
+	r.Role = Role(strings.ToLower(strings.ReplaceAll(text.Line(string(r.Role), 40), "_", "-")))
+	for i, c := range r.Criteria {
+		r.Criteria[i] = Support{text.Line(c.Criterion, maxSupport), text.Line(c.Evidence, maxSupport)}
+	}
 	r.Summary, r.NeedsPerson = text.Line(r.Summary, 2000), text.Line(r.NeedsPerson, 500)
+	// The serious ones must not be those that are cut.
+	if len(r.Findings) > maxFindings {
+		minor := func(f Finding) bool { return !f.serious() }
+		r.Findings = append(slices.DeleteFunc(slices.Clone(r.Findings), minor), slices.DeleteFunc(r.Findings, Finding.serious)...)
+	}
 	r.Findings = r.Findings[:min(len(r.Findings), maxFindings)]
 	for i, f := range r.Findings {
 		r.Findings[i] = Finding{text.Line(f.Severity, 20), text.Line(f.File, 200), text.Line(f.Message, 1000)}
@@ -127,7 +168,7 @@ func (r *Report) problem(what string) evidence.Problem {
 	var findings strings.Builder
 	fmt.Fprintln(&findings, r.Summary)
 	for _, f := range r.Findings {
-		fmt.Fprintf(&findings, "- [%s] %s: %s\n", cmp.Or(f.Severity, "note"), cmp.Or(f.File, "general"), f.Message)
+		fmt.Fprintln(&findings, "-", f)
 	}
 	return evidence.Problem{Summary: what + ": " + text.Line(r.reason(), 200), Output: strings.TrimSpace(findings.String())}
 }

@@ -1,8 +1,6 @@
 package pipeline
 
 import (
-	"slices"
-
 	"bridle/internal/evidence"
 	"bridle/internal/text"
 )
@@ -34,6 +32,11 @@ type State struct {
 	Approval *Report `json:"approval,omitempty"`
 	Silences int     `json:"silences,omitempty"`
 	Accepted bool    `json:"accepted,omitempty"`
+	// Refusal says why the last answer of the role that is asked again did not count.
+	Refusal string   `json:"refusal,omitempty"`
+	Team    Teamwork `json:"team,omitzero"`
+	// Findings stay open, whatever else happens, until a fresh review passes or a person accepts the work.
+	Findings []OpenFinding `json:"findings,omitempty"`
 
 	// Feedback is what the next writer is told.
 	Feedback []evidence.Problem `json:"feedback,omitempty"`
@@ -70,6 +73,8 @@ type Rejection struct {
 type Halt struct {
 	Cause  Cause  `json:"cause"`
 	Reason string `json:"reason"`
+	// Outcome is the role's own word, if it gave one.
+	Outcome Outcome `json:"outcome,omitempty"`
 }
 
 // A Cause is a kind of halt.
@@ -82,6 +87,8 @@ const (
 	Stuck         Cause = "stuck"
 	AgentBlocked  Cause = "blocked"
 	NeedsApproval Cause = "needs_approval"
+	// Awaiting is a task that waits for something outside, and that the next run tries again.
+	Awaiting Cause = "awaiting"
 	// NeedsPerson is a task whose code has landed, and that a person has to confirm.
 	NeedsPerson Cause = "needs_person"
 	// InTheWay is a proven commit that the user's uncommitted work keeps from landing.
@@ -104,6 +111,7 @@ const (
 	Call   Action = "call"
 	SeeRed Action = "see_red"
 	Prove  Action = "prove"
+	Commit Action = "commit"
 	Land   Action = "land"
 	Stop   Action = "stop"
 )
@@ -121,6 +129,7 @@ func (s State) Switch(name Name) State {
 	}
 	switched := Start(name, true)
 	switched.Attempt, switched.Work, switched.Said, switched.Feedback, switched.Accepted = s.Attempt, s.Work, s.Said, s.Feedback, s.Accepted
+	switched.Findings = s.Findings
 	if s.Turn == "" && name != TDD && (s.Pipeline != TDD || s.Red != nil) {
 		switched.Turn, switched.Person = "", s.Person
 	}
@@ -144,24 +153,24 @@ func (s State) Next() Step {
 		return Step{Action: Prove}
 	case s.needsReview():
 		return Step{Action: Call, Role: Reviewer}
+	case s.Pipeline == Team && s.Approval != nil:
+		return s.Team.next()
 	}
 	return Step{Action: Land}
 }
 
 func (s State) needsReview() bool {
 	if s.Approval != nil {
-		return len(s.unapproved(s.Approval)) > 0
+		return len(s.unapproved(s.Approval)) > 0 || len(s.Findings) > 0
 	}
 	if !s.Proof.Changed {
 		return s.Person == ""
 	}
-	return s.Pipeline.Judged() || len(s.Proof.Doubts) > 0 || len(s.Proof.Guarded) > 0
+	return s.Pipeline.Judged() || len(s.Findings) > 0 || len(s.Proof.Doubts) > 0 || len(s.Proof.Guarded) > 0
 }
 
 func (s State) unapproved(report *Report) []string {
-	return slices.DeleteFunc(slices.Clone(s.Proof.Guarded), func(file string) bool {
-		return slices.Contains(report.ApprovedPaths, file)
-	})
+	return without(s.Proof.Guarded, report.ApprovedPaths)
 }
 
 // Ticks reports whether landing this work also marks the task done.

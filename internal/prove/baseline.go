@@ -123,6 +123,8 @@ func (p *Prover) remarkOnBase(pr probe, result evidence.Result) {
 	name := "check `" + pr.Name + "`"
 	switch failing := result.Count(evidence.Failed); {
 	case pr.own():
+	case pr.Mandatory && result.Failed():
+		p.warnOnce(fmt.Sprintf("%s %s before the task; it is mandatory, so the task has to make it pass", name, result.Ending()))
 	case failing > 0:
 		p.warnOnce(fmt.Sprintf("%s has %s before the task; only new failures count", name, text.Count(failing, "failing test")))
 	case result.Failed():

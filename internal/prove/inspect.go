@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"bridle/internal/check"
 	"bridle/internal/config"
 	"bridle/internal/evidence"
 	"bridle/internal/repo"
@@ -20,7 +21,8 @@ const maxFileSize = 10 << 20
 // inspect looks at the changed files themselves, before any check is run.
 func (q *inquiry) inspect(context.Context) error {
 	for _, change := range q.changes {
-		protected := change.Path == config.FileName || evidence.Matches(q.host.Settings.Protect, change.Path)
+		protected := change.Path == config.FileName || change.Path == check.GateScript && change.Old.Exists() ||
+			evidence.Matches(q.host.Settings.Protect, change.Path)
 		if q.permits(change.Path) {
 			if protected {
 				q.permit(change.Path)

@@ -13,7 +13,7 @@ import (
 
 func (q *inquiry) leniency(pr probe) evidence.Leniency {
 	return evidence.Leniency{
-		Strict:    pr.own() || q.heldTo(pr),
+		Strict:    pr.own() || q.heldTo(pr) || q.mustPass(pr),
 		TrustExit: pr.own() && (q.Task.WritesFailingTests() || evidence.Tolerates(pr.Run)),
 		HasTests: func(suite string) bool {
 			return q.holdsTests(path.Join(pr.Dir, suite)) || q.holdsGoTests(pr.Dir, suite)

@@ -38,6 +38,8 @@ type inquiry struct {
 	evidence.Proof
 	changes  []repo.Change
 	readings []*reading
+	// seeksRed is set while new tests are run without the code that they need.
+	seeksRed bool
 }
 
 // Prove gathers the evidence about a subject. It also returns the work, which the

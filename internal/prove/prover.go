@@ -162,7 +162,7 @@ func (p *Prover) Checks(ctx context.Context, base repo.Commit) ([]check.Check, e
 		p.host.Report(ledger.Event{Kind: ledger.Notice, Message: "detected check " + c.Name + ": " + c.Run})
 	}
 	p.checks = append(slices.Clip(p.checks), added...)
-	return p.checks, nil
+	return Gated(p.repo, base.Tree, p.checks)
 }
 
 // Toolchains returns the toolchains of a base that [Prover.Checks] has seen.

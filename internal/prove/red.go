@@ -16,7 +16,7 @@ import (
 // just those tests, and the other files of the work, which that tree leaves out.
 func (p *Prover) SeeRed(ctx context.Context, s Subject) (seen pipeline.SawRed, tree string, dropped []string, err error) {
 	defer p.borrowing()()
-	q := &inquiry{Prover: p, Subject: s}
+	q := &inquiry{Prover: p, Subject: s, seeksRed: true}
 	q.Last, q.Promises = false, nil
 	if err := q.compose(ctx); err != nil {
 		return seen, "", nil, err

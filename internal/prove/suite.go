@@ -88,7 +88,7 @@ func (r *reading) settle(second evidence.Result) {
 func (r *reading) record() evidence.CheckRecord {
 	return evidence.CheckRecord{
 		Name: r.Name, Command: r.Run, Dir: r.Dir, Task: r.own(), Hidden: r.Hidden, Advisory: r.advisory(),
-		Result: r.Standing, ExitCode: r.result.ExitCode, FailedBefore: r.reference.Failed() && !r.isNew,
+		Mandatory: r.Mandatory && r.lenient.Strict, Result: r.Standing, ExitCode: r.result.ExitCode, FailedBefore: r.reference.Failed() && !r.isNew,
 		PerTest: len(r.result.Runners) > 0, Passed: r.result.Count(evidence.Passed), Skipped: r.result.Count(evidence.Skipped),
 		Known: append(evidence.Names(r.Known), r.knownBroken()...), Flaky: r.flaky, Replayed: r.replayed, Digest: r.result.Digest,
 	}
