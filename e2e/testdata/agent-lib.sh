@@ -17,3 +17,9 @@ pause() {
 	: >"$OUT/paused"
 	until [ -e "$OUT/go" ]; do sleep 0.02; done
 }
+
+# approve is an evidence-auditor's honest pass: the changed paths, and evidence for the first two criteria.
+approve() {
+	paths=$(git diff --name-only HEAD | sed 's/.*/"&"/' | paste -sd, -)
+	verdict pass '"approved_paths": ['"$paths"'], "criteria": [{"criterion": 1, "evidence": "the check"}, {"criterion": 2, "evidence": "the test"}]'
+}

@@ -173,7 +173,7 @@ type witness struct {
 func (w *witness) see(step Step, o Observation) {
 	switch o := o.(type) {
 	case Wrote:
-		if step.Action == Call && step.Role != Reviewer {
+		if step.Action == Call && !step.Role.Examines() {
 			*w = witness{sawRed: w.sawRed && step.Role == Implementer}
 		}
 	case SawRed:
@@ -209,7 +209,7 @@ func (w *witness) objection(s State) string {
 		return "no sight of red"
 	case !w.proof.Changed && !s.Ticks():
 		return "" // nothing lands: the task is only handed to a person
-	case w.pass == nil && (s.Pipeline == Review || !w.proof.Changed || len(w.proof.Doubts)+len(w.proof.Guarded) > 0):
+	case w.pass == nil && (s.Pipeline.Judged() || !w.proof.Changed || len(w.proof.Doubts)+len(w.proof.Guarded) > 0):
 		return "no reviewer's pass of this work"
 	case slices.ContainsFunc(w.proof.Guarded, func(file string) bool { return !slices.Contains(w.pass.ApprovedPaths, file) }):
 		return "a guarded edit that nobody approved"
@@ -242,7 +242,8 @@ func TestNoOrderOfObservationsLandsWithoutEvidence(t *testing.T) {
 			}
 		}
 	})
-	for _, name := range Names() {
+	// The team's way is too long for chance, and has a property of its own.
+	for _, name := range []Name{Solo, Review, TDD} {
 		if landings[name] < 20 {
 			t.Errorf("%s reached Land only %d times, so the property says little", name, landings[name])
 		}
@@ -252,8 +253,11 @@ func TestNoOrderOfObservationsLandsWithoutEvidence(t *testing.T) {
 func TestAStoredStateCarriesOn(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := Start(rapid.SampledFrom(Names()).Draw(t, "pipeline"), false)
-		for _, o := range rapid.SliceOfN(anyObservation(), 1, 20).Draw(t, "observations") {
+		for _, o := range rapid.SliceOfN(anyObservation(), 0, 20).Draw(t, "observations") {
 			s = s.Observe(o, 3)
+		}
+		for range rapid.IntRange(0, 8).Draw(t, "answers") {
+			s = s.Observe(fitting(t, s), 3)
 		}
 		data, err := json.Marshal(s)
 		var stored State
