@@ -83,11 +83,9 @@ func (p *Project) Plan(options Options) (*Plan, error) {
 	if plan.selection, err = board.selectPackages(plan.selection, options); err != nil {
 		return nil, err
 	}
-	if err := p.planChecks(plan); err != nil {
-		return nil, err
-	}
+	p.planChecks(plan)
 	p.planTasks(plan, board, options)
-	for _, step := range []func(*Plan) error{p.planAgents, p.planEvidence, p.planRepository, p.planLimits} {
+	for _, step := range []func(*Plan) error{p.planGate, p.planAgents, p.planEvidence, p.planRepository, p.planLimits} {
 		if err := step(plan); err != nil {
 			return nil, err
 		}
@@ -137,7 +135,7 @@ func (b *Board) selectTasks(ids []string) (map[string]bool, error) {
 	return selection, nil
 }
 
-func (p *Project) planChecks(plan *Plan) error {
+func (p *Project) planChecks(plan *Plan) {
 	detected := p.detect()
 	if plan.Setup = p.Settings.Setup; len(plan.Setup) == 0 {
 		plan.Setup = detected.Setup
@@ -145,6 +143,10 @@ func (p *Project) planChecks(plan *Plan) error {
 	if plan.Checks = p.Settings.Checks; len(plan.Checks) == 0 {
 		plan.Checks, plan.Detected = append([]check.Check{}, detected.Checks...), true
 	}
+}
+
+// planGate adds the quality gate, which counts only once it is committed.
+func (p *Project) planGate(plan *Plan) error {
 	tip, err := p.Repo.Tip(plan.Branch)
 	if err == nil && tip.ID == "" {
 		tip, err = p.Repo.Resolve("HEAD") // a run would make the branch there
