@@ -199,16 +199,19 @@ func (c *acpClient) prompt(ctx context.Context, conn *acp.ClientSideConnection, 
 }
 
 func (c *acpClient) openSession(ctx context.Context, conn *acp.ClientSideConnection, can acp.AgentCapabilities) (acp.SessionId, []acp.SessionConfigOption, error) {
-	id, none := acp.SessionId(c.Session), []acp.McpServer{}
+	id := acp.SessionId(c.Session)
+	servers, err := c.acpServers()
 	switch {
+	case err != nil:
+		return id, nil, err
 	case id == "":
-		session, err := conn.NewSession(ctx, acp.NewSessionRequest{Cwd: c.Dir, McpServers: none})
+		session, err := conn.NewSession(ctx, acp.NewSessionRequest{Cwd: c.Dir, McpServers: servers})
 		return session.SessionId, session.ConfigOptions, err
 	case can.SessionCapabilities.Resume != nil:
-		session, err := conn.ResumeSession(ctx, acp.ResumeSessionRequest{SessionId: id, Cwd: c.Dir, McpServers: none})
+		session, err := conn.ResumeSession(ctx, acp.ResumeSessionRequest{SessionId: id, Cwd: c.Dir, McpServers: servers})
 		return id, session.ConfigOptions, orNoSession(err)
 	case can.LoadSession:
-		session, err := conn.LoadSession(ctx, acp.LoadSessionRequest{SessionId: id, Cwd: c.Dir, McpServers: none})
+		session, err := conn.LoadSession(ctx, acp.LoadSessionRequest{SessionId: id, Cwd: c.Dir, McpServers: servers})
 		return id, session.ConfigOptions, orNoSession(err)
 	}
 	return id, nil, errNoSession

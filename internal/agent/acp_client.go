@@ -148,6 +148,10 @@ func (c *acpClient) describe(asked acp.ToolCallUpdate) (tool acpToolCall, announ
 
 func (c *acpClient) objection(tool acpToolCall) string {
 	reads := slices.Contains([]acp.ToolKind{acp.ToolKindRead, acp.ToolKindSearch, acp.ToolKindThink}, tool.kind)
+	served := (tool.kind == acp.ToolKindOther || tool.kind == "") && slices.ContainsFunc(c.Servers, func(s Server) bool { return s.Serves(tool.title) })
+	if served {
+		return ""
+	}
 	if c.ReadOnly && !reads {
 		return "denied, since a judge may only read: " + cmp.Or(tool.title, string(tool.kind))
 	}

@@ -41,6 +41,8 @@ type Request struct {
 	ReadOnly bool
 	// NarrowTools leaves it to the user's own settings which tools Copilot may use.
 	NarrowTools bool
+	// Servers are the MCP servers that the agent is given, even if it may only read.
+	Servers []Server
 	// Policy, if set, is held by the pre-tool hook.
 	Policy *policy.Policy
 	// StopSocket, if set, is where the Stop hook asks whether the agent may end its turn.

@@ -20,7 +20,7 @@ func claudeCLI() cli {
 		units: []task.Unit{task.Tokens, task.CostUSD},
 		help:  []string{"--help"},
 		flags: []string{"--print", "--output-format", "--verbose", "--permission-mode", "--allowedTools", "--tools",
-			"--strict-mcp-config", "--model", "--resume", "--add-dir", "--settings"},
+			"--mcp-config", "--strict-mcp-config", "--model", "--resume", "--add-dir", "--settings"},
 		stop:     syscall.SIGINT, // At SIGTERM it reports no cost.
 		state:    claudeState,
 		settings: claudeSettings,
@@ -56,9 +56,9 @@ func prepareClaude(c *call) (reader, error) {
 	// Naming the tools, unlike skipping permissions, works as root.
 	c.args("--print", "--output-format=stream-json", "--verbose", "--permission-mode=dontAsk")
 	if c.ReadOnly {
-		c.args("--tools=Read,Grep,Glob", "--allowedTools=Read,Grep,Glob", "--strict-mcp-config")
+		c.args("--tools=Read,Grep,Glob", "--allowedTools=Read,Grep,Glob"+c.serverNames(",mcp__%s"), "--strict-mcp-config")
 	} else {
-		c.args("--allowedTools=Bash,Read,Grep,Glob,Write,Edit,NotebookEdit,Skill,Agent,WebFetch,WebSearch")
+		c.args("--allowedTools=Bash,Read,Grep,Glob,Write,Edit,NotebookEdit,Skill,Agent,WebFetch,WebSearch" + c.serverNames(",mcp__%s"))
 	}
 	c.option("--model", c.Model)
 	c.option("--resume", c.Session)
@@ -69,7 +69,7 @@ func prepareClaude(c *call) (reader, error) {
 	if err == nil && hooks != nil {
 		err = injectClaudeSettings(c, hooks)
 	}
-	return &claudeReader{call: c}, err
+	return &claudeReader{call: c}, cmp.Or(err, serveClaude(c))
 }
 
 func injectClaudeSettings(c *call, hooks []injectedHook) error {

@@ -43,6 +43,9 @@ func prepareCodex(c *call) (reader, error) {
 	c.args("exec", "--json", "--skip-git-repo-check", "--config=features.unbounded_connection_retries=false")
 	c.option("--model", c.Model)
 	chooseCodexSandbox(c)
+	if err := serveCodex(c); err != nil {
+		return nil, err
+	}
 	hooks, err := c.hooks(hookwire.Codex)
 	if hooks != nil {
 		injectCodexHooks(c, hooks)

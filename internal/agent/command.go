@@ -22,6 +22,9 @@ func (command) Name() string { return CommandName }
 func (shell command) Run(ctx context.Context, request Request) (Outcome, error) {
 	c := newCall(request)
 	c.spec.Argv = proc.Shell(string(shell))
+	if err := serveCommand(c); err != nil {
+		return Outcome{}, err
+	}
 	stdout := text.NewBuffer(0, maxMessage)
 	result, err := c.run(ctx, stdout, io.Discard)
 	if err != nil {

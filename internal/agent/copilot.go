@@ -25,7 +25,7 @@ func copilotCLI() cli {
 		help:  []string{"--help"},
 		flags: []string{"--output-format", "--usage-output-file", "--no-ask-user", "--no-auto-update", "--disable-builtin-mcps",
 			"--model", "--resume", "--session-id", "--max-ai-credits", "--secret-env-vars", "--add-dir", "--plugin-dir",
-			"--available-tools", "--allow-all-tools", "--allow-all-paths", "--allow-all-urls"},
+			"--available-tools", "--allow-all-tools", "--allow-all-paths", "--allow-all-urls", "--allow-tool", "--additional-mcp-config"},
 		stop:     syscall.SIGTERM,
 		state:    copilotState,
 		settings: copilotSettings,
@@ -80,7 +80,7 @@ func prepareCopilot(c *call) (reader, error) {
 	if err == nil && hooks != nil {
 		err = injectCopilotPlugin(c, hooks)
 	}
-	return r, err
+	return r, cmp.Or(err, serveCopilot(c))
 }
 
 // copilotTokens returns the variables that Copilot logs in with, in its order of precedence.
@@ -95,7 +95,7 @@ func copilotPermissions(c *call) []string {
 	switch {
 	case c.ReadOnly:
 		// Denying the write tool is not enough, as the shell remains. Some models know grep as rg.
-		return []string{"--available-tools=view,grep,rg,glob,skill", "--allow-all-paths"}
+		return []string{"--available-tools=view,grep,rg,glob,skill" + c.serverNames(",%s"), "--allow-all-paths"}
 	case c.NarrowTools:
 		return nil
 	case c.spec.Sandbox == proc.NoSandbox:

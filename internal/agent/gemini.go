@@ -65,7 +65,7 @@ func prepareGemini(c *call) (reader, error) {
 	c.option("--include-directories", c.Scratch)
 	c.setenv("GEMINI_CLI_NO_RELAUNCH=true") // The relaunching parent ignores signals.
 	if c.ReadOnly {
-		path, err := c.write("judge.toml", []byte(geminiJudgePolicy))
+		path, err := c.write("judge.toml", []byte(geminiJudgePolicy+c.serverNames(geminiServerPolicy)))
 		if err != nil {
 			return nil, err
 		}
@@ -74,7 +74,7 @@ func prepareGemini(c *call) (reader, error) {
 		c.args("--approval-mode=yolo")
 	}
 	hooks, err := c.hooks(hookwire.Gemini)
-	if err == nil && hooks != nil {
+	if err == nil && (hooks != nil || len(c.Servers) > 0) {
 		err = injectGeminiSettings(c, hooks)
 	}
 	return geminiReader{c}, err
@@ -85,6 +85,9 @@ func prepareGemini(c *call) (reader, error) {
 func injectGeminiSettings(c *call, hooks []injectedHook) error {
 	original := filepath.Join(geminiHome(c.Env), ".gemini", "settings.json")
 	merged, err := withGeminiHooks(original, hooks)
+	if err == nil {
+		err = serveGemini(c, merged)
+	}
 	if err != nil {
 		return fault.Input("read %s: %w", original, err).Try("correct the file")
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	_ "embed"
 	"encoding/json"
+	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -61,7 +62,7 @@ const (
 	// opencodeJudge is an agent of Bridle's own, since the built-in plan agent runs shell commands.
 	// Later rules win, so their order matters.
 	opencodeJudge = `{"mode": "primary", "description": "Reads and judges.", "permission": {"*": "deny",
-		"read": "allow", "grep": "allow", "glob": "allow", "list": "allow", "skill": "allow", "external_directory": "allow"}}`
+		"read": "allow", "grep": "allow", "glob": "allow", "list": "allow", "skill": "allow", "external_directory": "allow"%s}}`
 )
 
 type opencodeReader struct {
@@ -84,7 +85,10 @@ func prepareOpencode(c *call) (reader, error) {
 		err = config.add("plugin", (&url.URL{Scheme: "file", Path: plugin}).String())
 	}
 	if err == nil && c.ReadOnly {
-		err = config.set("agent.bridle-judge", json.RawMessage(opencodeJudge))
+		err = config.set("agent.bridle-judge", json.RawMessage(fmt.Sprintf(opencodeJudge, c.serverNames(`, "%s_*": "allow"`))))
+	}
+	if err == nil {
+		err = serveOpencode(c, config)
 	}
 	if err != nil {
 		return nil, fault.Input("read %s: %w", opencodeConfigVar, err).Try("correct it, or unset it")

@@ -26,7 +26,19 @@ const (
 // portTurns maps a port to a channel of capacity one, so that parallel proofs take turns on it.
 var portTurns sync.Map
 
+// Serving runs a server at the root of a place for as long as during takes.
+// The failure is empty unless the server did not start, or crashed.
+func Serving(ctx context.Context, server Serve, at Place, during func() error) (failure string, err error) {
+	at.Log = &sharedLog{w: cmp.Or(at.Log, io.Discard)}
+	result, err := withServer(ctx, Check{Name: "app", Serve: &server}, at.Root, at, func() (evidence.Result, error) { return evidence.Result{}, during() })
+	return result.Excerpt, err
+}
+
 func runWithServer(ctx context.Context, c Check, dir string, at Place) (evidence.Result, error) {
+	return withServer(ctx, c, dir, at, func() (evidence.Result, error) { return runCommand(ctx, c, dir, at) })
+}
+
+func withServer(ctx context.Context, c Check, dir string, at Place, run func() (evidence.Result, error)) (evidence.Result, error) {
 	port := c.Serve.Port
 	stored, _ := portTurns.LoadOrStore(port, make(chan struct{}, 1))
 	turn := stored.(chan struct{})
@@ -51,7 +63,7 @@ func runWithServer(ctx context.Context, c Check, dir string, at Place) (evidence
 		s.stop()
 		return notRun(s.account(problem, excerptLimit-200, at)), nil
 	}
-	result, err := runCommand(ctx, c, dir, at)
+	result, err := run()
 	if err != nil {
 		return evidence.Result{}, err
 	}

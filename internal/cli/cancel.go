@@ -1,6 +1,10 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"bridle/internal/rounds"
+)
 
 func (a *app) newCancel() *cobra.Command {
 	cmd := &cobra.Command{
@@ -19,7 +23,11 @@ func (a *app) newCancel() *cobra.Command {
 			}
 			return a.show(scopes, func() {
 				for _, scope := range scopes {
-					a.printf("stopped the run on %s; `bridle run` carries on from there\n", scope.Branch)
+					verb := "run"
+					if rounds.IsList(scope.List) {
+						verb = "build"
+					}
+					a.printf("stopped the %s on %s; `bridle %[1]s` carries on from there\n", verb, scope.Branch)
 				}
 				if len(scopes) == 0 {
 					a.printf("no run is at work\n")

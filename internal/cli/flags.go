@@ -20,7 +20,7 @@ const noSettingsFile = "no-settings-file"
 func settingsFlags(cmd *cobra.Command, names ...string) {
 	wanted := func(name string) bool { return len(names) == 0 || slices.Contains(names, name) }
 	for _, option := range config.Options() {
-		if option.Flag == "" || !wanted(option.Flag) {
+		if option.Flag == "" || !wanted(option.Flag) || option.Command != "" && option.Command != cmd.Name() {
 			continue
 		}
 		usage := option.Usage

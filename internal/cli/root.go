@@ -99,7 +99,7 @@ func (a *app) newRoot() *cobra.Command {
 	}{
 		{"Start", []*cobra.Command{a.newDemo(), a.newInit(), a.newDoctor(), a.newConfig(), a.newSchema()}},
 		{"Plan", []*cobra.Command{a.newPlan(), a.newSkill()}},
-		{"Work", []*cobra.Command{a.newRun(), a.newTask()}},
+		{"Work", []*cobra.Command{a.newRun(), a.newBuild(), a.newTask()}},
 		{"Judge", []*cobra.Command{a.newVerify(), a.newReceipt(), a.newCheck(), a.newReport(), a.newWorkflow(), a.newPolicy()}},
 		{"Follow", []*cobra.Command{a.newStatus(), a.newLog(), a.newCancel(), a.newClean()}},
 		{"Be called", []*cobra.Command{a.newHook(), a.newCompat()}},
@@ -166,6 +166,7 @@ func (a *app) openLast(cmd *cobra.Command) (*engine.Project, error) {
 	if err != nil {
 		return nil, err
 	}
+	project.NoBuilds = cmd.Parent().Name() == "task" && cmd.Name() != "list" && cmd.Name() != "show"
 	return project, project.FollowLastRun()
 }
 

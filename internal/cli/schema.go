@@ -13,17 +13,18 @@ import (
 	"bridle/internal/fault"
 	"bridle/internal/land"
 	"bridle/internal/ledger"
+	"bridle/internal/rounds"
 	"bridle/internal/schema"
 	"bridle/internal/task"
 )
 
 // Schemas returns every published schema. docs/schemas holds a copy of each.
 func Schemas() []schema.Document {
-	return []schema.Document{
+	return append([]schema.Document{
 		{Name: "settings", Title: "Bridle's settings: bridle.yaml", Build: config.Schema},
 		{Name: "event", Title: "One line of `bridle run --json` or `bridle log --json`", Build: outputSchema[ledger.Event]},
 		{Name: "receipt", Title: "A receipt: the git note on a landed commit", Build: outputSchema[land.Receipt]},
-	}
+	}, rounds.Schemas()...)
 }
 
 func outputSchema[T any]() *schema.Schema {
@@ -37,7 +38,7 @@ func (a *app) newSchema() *cobra.Command {
 	var out string
 	cmd := &cobra.Command{
 		Use:   "schema [NAME]",
-		Short: "Print the JSON Schema of bridle.yaml, events or receipts",
+		Short: "Print the JSON Schema of bridle.yaml, events, receipts or a build's files",
 		Long:  "Prints a JSON Schema, or with no name lists them. With --out it writes them as NAME.schema.json.",
 		Args:  cobra.MaximumNArgs(1), ValidArgs: schemaNames(),
 		RunE: func(_ *cobra.Command, args []string) error {

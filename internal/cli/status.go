@@ -34,6 +34,10 @@ func (a *app) newStatus() *cobra.Command {
 }
 
 func (a *app) printSummary(s *engine.Summary) {
+	if s.Build != nil {
+		a.printBuild(s)
+		return
+	}
 	where := s.List
 	if s.Branch != "" {
 		where += " on " + s.Branch

@@ -26,6 +26,8 @@ type Option struct {
 	Choices []string
 	// Switch is set for a flag that takes no value.
 	Switch bool
+	// Command, if set, is the only command that has the flag.
+	Command string
 
 	set setter
 }
@@ -54,6 +56,8 @@ func Options() []Option {
 			pipeline.Names(), func(s *Settings) *pipeline.Name { return &s.Pipeline }),
 		{Key: "task_check", Flag: "task-check", Usage: "a `SHELL` command that exits 0 once the task in $BRIDLE_TASK_ID is done", set: word(func(s *Settings) *string { return &s.TaskCheck })},
 		{Key: "limits.attempts", Flag: "attempts", Default: "3", Usage: "give each task `N` attempts", set: count(1, func(s *Settings) *int { return &s.Attempts })},
+		{Key: "limits.rounds", Flag: "rounds", Command: "build", Default: "5", Usage: "give a build `N` rounds at most", set: count(1, func(s *Settings) *int { return &s.Rounds })},
+		{Key: "limits.min_score", Flag: "min-score", Command: "build", Default: "7", Usage: "import a round only with a score of `N` out of 10, or more, in every theme", set: minScore()},
 		{Key: "limits.max_iterations", Flag: "max-iterations", Env: "MAX_ITERATIONS", Usage: "stop after `N` attempts in all", set: count(1, func(s *Settings) *int { return &s.MaxIterations })},
 		{Key: "limits.until", Flag: "until", Usage: "launch no agent after this `TIME` of day, as 07:00", set: setter{setUntil, untilShape}},
 		{Key: "limits.stop_blocks", Default: "3", Usage: "let a stop hook send a live agent back `N` times in a row", set: count(0, func(s *Settings) *int { return &s.StopBlocks })},

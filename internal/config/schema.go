@@ -87,6 +87,7 @@ func roleShape() *schema.Schema {
 		key{"command", "A shell command as the role's agent.", textShape()},
 		key{"model", "The role's own model.", textShape()},
 		key{"prompt", "A file, from the root, that replaces the role's instructions.", textShape()},
+		key{"mcp", "The role's MCP servers: a shell command for each name.", &schema.Schema{Types: []string{"object", "null"}, AdditionalProperties: textShape()}},
 	))
 }
 

@@ -12,10 +12,11 @@ import (
 	"bridle/internal/check"
 	"bridle/internal/pipeline"
 	"bridle/internal/planning"
+	"bridle/internal/rounds"
 )
 
 func roleNames() (names []string) {
-	for _, role := range pipeline.Roles() {
+	for _, role := range append(pipeline.Roles(), rounds.Roles()...) {
 		names = append(names, string(role))
 	}
 	for _, step := range planning.Steps() {
@@ -34,14 +35,14 @@ func (l *loader) readRoles(n *node) {
 			continue
 		}
 		own.expand("agent")
-		l.fail(own.only("agent", "command", "model", "prompt"))
+		l.fail(own.only("agent", "command", "model", "prompt", "mcp"))
 		field := func(key string) string {
 			if value := own.at(key); value != nil {
 				l.Values = append(l.Values, Value{"roles." + name + "." + key, value.text, value.source()})
 			}
 			return l.scalar(own.at(key))
 		}
-		role := Role{Agent{Name: field("agent"), Command: field("command"), Model: field("model")}, field("prompt")}
+		role := Role{Agent{Name: field("agent"), Command: field("command"), Model: field("model")}, field("prompt"), l.servers(name, own.at("mcp"))}
 		if role.Name != "" && role.Command != "" {
 			l.fail(own.fault("%s has both an agent and a command", name).Try("keep one of them"))
 		}

@@ -39,6 +39,9 @@ type Settings struct {
 	MayEdit   []string      `json:"may_edit,omitempty"`
 
 	Attempts int `json:"attempts"`
+	// Rounds caps a build, and MinScore is the least score of a round that is imported.
+	Rounds   int `json:"rounds,omitempty"`
+	MinScore int `json:"min_score,omitempty"`
 	// MaxIterations bounds one invocation's attempts. Zero is no bound.
 	MaxIterations int `json:"max_iterations,omitempty"`
 	// Spend holds a limit for some units.
@@ -73,6 +76,8 @@ type Role struct {
 	Agent
 	// Prompt is a file, relative to the root, that replaces the role's own instructions.
 	Prompt string `json:"prompt,omitempty"`
+	// MCP holds the shell command of each of the role's MCP servers, by name.
+	MCP map[string]string `json:"mcp,omitempty"`
 }
 
 // AgentFor returns the agent of a role. A role with its own agent does not inherit the other's model.

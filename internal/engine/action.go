@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -57,7 +58,7 @@ func (p *Project) decide(id, word string, change func(*Entry, *ledger.Record) er
 		return nil, fault.Refuse("this is for a person to decide, not for an agent that Bridle launched").Try("report that you are blocked")
 	}
 	entry, err := p.Task(id)
-	if err != nil {
+	if err = cmp.Or(err, p.refuseBuildList()); err != nil {
 		return nil, err
 	}
 	if entry.Status == task.Running && !entry.Supervised {

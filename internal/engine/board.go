@@ -11,6 +11,7 @@ import (
 	"bridle/internal/fault"
 	"bridle/internal/ledger"
 	"bridle/internal/pipeline"
+	"bridle/internal/rounds"
 	"bridle/internal/task"
 	"bridle/internal/tasklist"
 	"bridle/internal/text"
@@ -21,6 +22,8 @@ type Board struct {
 	ledger.Scope
 	Entries []*Entry
 	list    *tasklist.List
+	// build is set if the list is a build's.
+	build *BuildStanding
 }
 
 // An Entry is one task as it stands.
@@ -86,6 +89,9 @@ func newBoard(scope ledger.Scope, list *tasklist.List, records map[string]*ledge
 		entry.settle(live)
 		entry.Stale = entry.Overdue(now)
 		board.Entries = append(board.Entries, entry)
+	}
+	if rounds.IsList(scope.List) {
+		board.settleRounds(records, live)
 	}
 	return board
 }

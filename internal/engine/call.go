@@ -49,6 +49,8 @@ type Assignment struct {
 	Commands, Toolchains []string
 	// Resume, if set, is a session that was cut short.
 	Resume *ledger.Session
+	// OnToolCall, if set, is told of each tool that the agent calls, where its CLI says.
+	OnToolCall func(call string)
 	// Pause, if set, is told the session before a wait, so that a crash in the wait does not lose it.
 	Pause func(*ledger.Session) error
 	// Stop, if set, is asked by the agent's Stop hook. It returns why the agent has to go on, or "".
@@ -62,6 +64,9 @@ type Answer struct {
 	agent.Outcome
 	// Report is nil unless the agent gave one with this launch's ticket.
 	Report *pipeline.Report
+	// ReportData is the whole of that report's JSON, and Agent the name of the agent that answered.
+	ReportData []byte
+	Agent      string
 	// Resume is set if the turn was cut short in a session that can be carried on.
 	Resume *ledger.Session
 }
@@ -132,6 +137,10 @@ func agentName(a agent.Agent) string {
 }
 
 func (s *Session) launch(ctx context.Context, runner agent.Agent, choice config.Agent, a Assignment) (answer Answer, err error) {
+	servers, err := s.servers(ctx, a.Role)
+	if err != nil {
+		return answer, err
+	}
 	cell, err := s.Host.Enter(a.Dir, string(a.Role))
 	if err != nil {
 		return answer, err
@@ -153,6 +162,7 @@ func (s *Session) launch(ctx context.Context, runner agent.Agent, choice config.
 	if err != nil {
 		return answer, err
 	}
+	request.Servers = append(request.Servers, servers...)
 	// The prompt is counted before it is sent, so that a crash cannot hide it from the limits.
 	if err := s.store.SaveCall(s.run.Scope, a.Key, call); err != nil {
 		return answer, err
@@ -163,8 +173,10 @@ func (s *Session) launch(ctx context.Context, runner agent.Agent, choice config.
 	answer.Outcome, err = s.runAgent(ctx, runner, request, a, cell)
 	resume()
 	answer.Message, answer.Detail = s.Host.Masker.Mask(answer.Message), s.Host.Masker.Mask(answer.Detail)
-	answer.Report = pipeline.ReadReport(call.Ticket, []byte(s.Host.Masker.Mask(readReport(reportFile))), answer.Message)
-	if answer.Session != "" && !a.Role.Examines() {
+	written := []byte(s.Host.Masker.Mask(readReport(reportFile)))
+	answer.Report = pipeline.ReadReport(call.Ticket, written, answer.Message)
+	answer.ReportData, answer.Agent = pipeline.ReportData(call.Ticket, written, answer.Message), runner.Name()
+	if answer.Session != "" && !a.Role.Examines() && !a.ReadOnly {
 		answer.Resume = &ledger.Session{Agent: runner.Name(), Role: a.Role, ID: answer.Session, Billed: answer.Total}
 	}
 	return answer, errors.Join(err, s.account(call, a, answer.Outcome))
@@ -184,10 +196,13 @@ func (s *Session) request(cell *site.Cell, a Assignment, call *ledger.Call, repo
 		Prompt: prompt, Dir: a.Dir, Model: call.Model, UserEnv: s.Env,
 		Env: proc.Setenv(cell.Env, "BRIDLE_TASK_ID="+a.TaskID, "BRIDLE_ROLE="+string(a.Role), "BRIDLE_ATTEMPT="+strconv.Itoa(a.Attempt),
 			"BRIDLE_TICKET="+call.Ticket, "BRIDLE_REPORT="+reportFile),
-		ReadOnly: a.Role.Judges(), NarrowTools: s.Settings.NarrowTools, Policy: &rules,
+		ReadOnly: a.Role.Judges() || a.ReadOnly, NarrowTools: s.Settings.NarrowTools, Policy: &rules,
 		Scratch: cell.Scratch, Private: cell.Private, Self: self(),
 		Timeout: s.Settings.AgentTimeout, IdleTimeout: s.Settings.IdleTimeout, Confinement: cell.Confinement, Transcript: cell.Output,
 		OnEvent: func(event agent.Event) {
+			if event.Kind == agent.ToolCall && a.OnToolCall != nil {
+				a.OnToolCall(event.Text)
+			}
 			s.Emit(ledger.Event{Kind: ledger.Activity, Role: a.Role, Message: event.Text})
 		},
 	}

@@ -73,6 +73,9 @@ func (j *job) carryOut(ctx context.Context) (err error) {
 }
 
 func (j *job) begin() (err error) {
+	if err := j.refuseBuildList(); err != nil {
+		return err
+	}
 	j.check = j.taskCheck(&j.task, j.record, j.Root)
 	if j.record == nil || j.record.Started.IsZero() {
 		if err := j.noteRepeat(); err != nil {
@@ -258,7 +261,7 @@ func (j *job) subject(work string) (prove.Subject, error) {
 	}
 	return prove.Subject{
 		Task: &j.task, Check: j.check, Base: base, Work: work, Red: j.record.State.Red,
-		Last: board.isLast(j.task.Key), Promises: board.promises(),
+		Last: board.isLast(j.task.Key), Promises: board.promises(), Build: j.record.Build,
 		Compose: func(work string) (bare, tree string, err error) {
 			if bare, _, err = j.book.Strip(j.record.Base, work); err == nil {
 				tree, _, err = j.book.Compose(bare, j.tick())

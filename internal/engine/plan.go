@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path"
@@ -66,7 +67,7 @@ func (p *Project) Plan(options Options) (*Plan, error) {
 		return nil, err
 	}
 	board, err := p.Board()
-	if err != nil {
+	if err = cmp.Or(err, p.refuseBuildList()); err != nil {
 		return nil, err
 	}
 	if len(board.Entries) == 0 {

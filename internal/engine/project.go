@@ -14,6 +14,7 @@ import (
 	"bridle/internal/land"
 	"bridle/internal/ledger"
 	"bridle/internal/repo"
+	"bridle/internal/rounds"
 	"bridle/internal/tasklist"
 	"bridle/internal/text"
 )
@@ -28,6 +29,8 @@ type Project struct {
 	Repo *repo.Repo
 	// PackagesFirst makes the project's task packages its list, where none is named.
 	PackagesFirst bool
+	// NoBuilds keeps [Project.FollowLastRun] from a build, for commands that change a list or work on it.
+	NoBuilds bool
 
 	flags  config.Flags
 	noRepo error
@@ -142,6 +145,9 @@ func (p *Project) FollowLastRun() error {
 	runs, err := records.LastRuns()
 	for _, run := range runs {
 		if run.List == "" || cmp.Or(wanted.List, run.List) != run.List || cmp.Or(wanted.Branch, run.Branch) != run.Branch {
+			continue
+		}
+		if p.NoBuilds && rounds.IsList(run.List) {
 			continue
 		}
 		// Issues stand alone only until the project has a list.

@@ -55,6 +55,8 @@ type common struct {
 	// pauses holds the agents that a provider has turned away.
 	pauses      map[string]pause
 	limitsAsked bool
+	// tools holds what each MCP server that was confirmed has listed, by its command.
+	tools map[string][]string
 	// unguarded forbids further launches, once an agent has shown that it ignores a policy that the user insists on.
 	unguarded error
 

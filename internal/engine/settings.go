@@ -11,6 +11,7 @@ import (
 	"bridle/internal/config"
 	"bridle/internal/policy"
 	"bridle/internal/proc"
+	"bridle/internal/rounds"
 	"bridle/internal/secret"
 	"bridle/internal/text"
 )
@@ -72,7 +73,9 @@ func (p *Project) RunCommand() string {
 	flag := func(name, value string) { words = append(words, "--"+name, text.ShellWord(value)) }
 	_, named := p.flags.Values["tasks"]
 	named = named || p.PackagesFirst
-	if found, _ := p.findList(); (named || found != p.book.List) && p.Dir == p.Root {
+	if found, _ := p.findList(); rounds.IsList(p.book.List) {
+		words[0] = p.buildCommand()
+	} else if (named || found != p.book.List) && p.Dir == p.Root {
 		flag("tasks", p.book.List)
 	} else if named || found != p.book.List {
 		flag("tasks", p.book.File())
@@ -102,7 +105,7 @@ func (p *Project) RunCommand() string {
 	const longest = 400
 	command := secret.NewMasker(p.Env).Mask(strings.Join(words, " "))
 	if command != text.Line(command, longest) {
-		return "the same `bridle run` command as before"
+		return "the same `bridle " + strings.Fields(command)[1] + "` command as before"
 	}
 	return command
 }

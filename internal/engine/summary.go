@@ -33,6 +33,8 @@ type Summary struct {
 	Packages  []PackageStanding `json:"packages,omitempty"`
 	Issues    *IssueCounts      `json:"issues,omitempty"`
 	Readiness *Readiness        `json:"pr,omitempty"`
+	// Build is set if the list is a build's.
+	Build *BuildStanding `json:"build,omitempty"`
 	// Next is the command that carries on, if any task is ready.
 	Next string `json:"next,omitempty"`
 }
@@ -105,6 +107,7 @@ func (p *Project) newSummary(board *Board, run *ledger.Run) *Summary {
 			s.Landed = append(s.Landed, entry)
 		}
 	}
+	p.addBuild(s, board)
 	return s
 }
 

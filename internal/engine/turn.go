@@ -15,6 +15,7 @@ import (
 	"bridle/internal/ledger"
 	"bridle/internal/pipeline"
 	"bridle/internal/repo"
+	"bridle/internal/rounds"
 	"bridle/internal/task"
 	"bridle/internal/text"
 )
@@ -68,7 +69,7 @@ func (j *job) write(ctx context.Context, role pipeline.Role) (pipeline.Observati
 	if err != nil {
 		return nil, err
 	}
-	if assignment.Resume = record.Session; role == pipeline.Implementer && j.Settings.StopBlocks > 0 {
+	if assignment.Resume = record.Session; (role == pipeline.Implementer || role == rounds.Worker) && j.Settings.StopBlocks > 0 {
 		assignment.Stop = j.stopHook(from)
 	}
 	assignment.Pause = func(session *ledger.Session) error {

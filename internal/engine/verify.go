@@ -207,10 +207,11 @@ func (v *verifier) proveCommit(ctx context.Context, on repo.LogEntry, history tr
 	for _, t := range tasks {
 		if claim, found := v.taskClaim(t, on.Commit, current); found {
 			own = append(own, claim)
-		} else {
+		} else if !t.landed.imports() {
 			v.result.Unchecked = append(v.result.Unchecked, t.ID)
 		}
 	}
+	own = append(own, criterionClaims(history)...)
 	findings, err := v.prover.Verify(ctx, on.Commit, func(detected []check.Check) []prove.Claim {
 		return append(v.repositoryClaims(history, on.Commit, current, detected), sample(v, own, "task check")...)
 	})

@@ -37,8 +37,17 @@ type Proof struct {
 	Permitted []string `json:"permitted,omitempty"`
 	// Promise holds the failing tests that this task lands on purpose.
 	Promise *Failures `json:"promise,omitempty"`
+	// Criteria holds how the commands of a build's contract fared.
+	Criteria []CriterionRun `json:"criteria,omitempty"`
 	// Remarks are for the user, and block nothing.
 	Remarks []string `json:"remarks,omitempty"`
+}
+
+// A CriterionRun is one run of the command of the criterion with a number, from 1.
+type CriterionRun struct {
+	Number  int    `json:"number"`
+	Met     bool   `json:"met"`
+	Account string `json:"account"`
 }
 
 // A Doubt is something that checks cannot settle.

@@ -10,9 +10,11 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 
 	"bridle/internal/ledger"
 	"bridle/internal/repo"
+	"bridle/internal/rounds"
 	"bridle/internal/task"
 	"bridle/internal/tasklist"
 )
@@ -106,7 +108,7 @@ func (b *Book) Owns() func(file string) bool {
 		packages = list.Packages
 	}
 	return func(file string) bool {
-		return file == b.List || file == NotesFile || file == tasklist.IssuesPath ||
+		return file == b.List || file == NotesFile || file == tasklist.IssuesPath || strings.HasPrefix(file, rounds.Dir+"/") ||
 			slices.ContainsFunc(packages, func(p *tasklist.Package) bool { return p.Holds(file) })
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"bridle/internal/evidence"
 	"bridle/internal/ledger"
 	"bridle/internal/pipeline"
+	"bridle/internal/rounds"
 	"bridle/internal/task"
 	"bridle/internal/text"
 )
@@ -57,6 +58,8 @@ type Predicate struct {
 	Approvals []Approval         `json:"approvals,omitempty"`
 	// Team is set where the whole team passed the work.
 	Team *Teamwork `json:"team,omitempty"`
+	// Round is set for the import of a build's round.
+	Round *rounds.Certificate `json:"round,omitempty"`
 	// NeedsPerson is set where the code landed and the task was left for a person.
 	NeedsPerson string     `json:"needs_person,omitempty"`
 	Remarks     []string   `json:"remarks,omitempty"`
@@ -136,6 +139,10 @@ func NewReceipt(list string, record *ledger.Record, calls []*ledger.Call) Receip
 	}
 	for _, call := range calls {
 		p.Calls = append(p.Calls, Call{call.Role, call.Attempt, call.Agent, call.Model, call.Usage, call.Billing, call.HooksMissing})
+	}
+	if build := record.Build; build != nil {
+		p.Pipeline, p.Verdicts = rounds.Name, []Verdict{{rounds.Evaluator, *state.Approval}}
+		p.Round = &rounds.Certificate{RunID: build.ID, Contract: build.Contract, Evaluation: build.Evaluation}
 	}
 	subject := Subject{Name: "tree"}
 	subject.Digest.GitTree = proof.Tree

@@ -7,6 +7,7 @@ import (
 	"bridle/internal/evidence"
 	"bridle/internal/pipeline"
 	"bridle/internal/repo"
+	"bridle/internal/rounds"
 	"bridle/internal/task"
 )
 
@@ -34,6 +35,9 @@ type Record struct {
 	// Supervision is set from `task start` until the task lands, or a run takes it over.
 	Supervision *Supervision `json:"supervision,omitempty"`
 
+	// Build is set for a round of a build. The newest round has the build's present state.
+	Build *rounds.State `json:"build,omitempty"`
+
 	// Intent is a landing that was begun and has not been seen to finish.
 	Intent  *Intent  `json:"intent,omitempty"`
 	Landing *Landing `json:"landing,omitempty"`
@@ -41,6 +45,13 @@ type Record struct {
 	Reopened int `json:"reopened,omitempty"`
 	// Ticked is set while a reopened task is still ticked in the list.
 	Ticked bool `json:"ticked,omitempty"`
+}
+
+// Round returns the state of a record's build, with the worker's part of it.
+func (r *Record) Round() rounds.State {
+	state := *r.Build
+	state.Work = r.State
+	return state
 }
 
 // An Intent is all that is needed to finish a landing after a crash.

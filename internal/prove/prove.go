@@ -9,6 +9,7 @@ import (
 	"bridle/internal/evidence"
 	"bridle/internal/pipeline"
 	"bridle/internal/repo"
+	"bridle/internal/rounds"
 	"bridle/internal/task"
 	"bridle/internal/text"
 )
@@ -29,6 +30,8 @@ type Subject struct {
 	Last bool
 	// Promises are the failing tests that earlier tasks landed on purpose.
 	Promises []evidence.Failures
+	// Build is set for a round of a build, whose contract the work is held to.
+	Build *rounds.State
 }
 
 // An inquiry is one proof in the making.
@@ -47,7 +50,7 @@ type inquiry struct {
 func (p *Prover) Prove(ctx context.Context, s Subject) (proof evidence.Proof, work string, err error) {
 	defer p.borrowing()()
 	q := &inquiry{Prover: p, Subject: s}
-	for _, step := range []func(context.Context) error{q.compose, q.inspect, q.preCommit, q.runChecks, q.judgeChecks, q.guard, q.conclude} {
+	for _, step := range []func(context.Context) error{q.compose, q.inspect, q.handOff, q.preCommit, q.runChecks, q.judgeChecks, q.runCriteria, q.guard, q.conclude} {
 		if err := step(ctx); err != nil {
 			return evidence.Proof{}, "", err
 		}

@@ -161,6 +161,10 @@ func (h *Host) Enter(dir, name string) (*Cell, error) {
 	}
 	c.Output, c.Log = h.Masker.Writer(c.log), c.log.Path
 	c.Env = proc.Setenv(check.Environment(h.SharedEnv(), h.Root, dir), "TMPDIR="+c.Temp)
+	// Chromium does not start unless it can write its crash reports, whichever profile it is given.
+	if h.Sandbox != proc.NoSandbox && proc.Getenv(c.Env, "CHROME_CONFIG_HOME") == "" {
+		c.Env = append(c.Env, "CHROME_CONFIG_HOME="+c.Temp)
+	}
 	c.Confinement = proc.Confinement{
 		Sandbox: h.Sandbox, Records: h.Records, ReadOnly: h.ReadOnly,
 		Writable: append([]string{dir, c.Temp, c.Scratch}, h.writable...),

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"bridle/internal/fault"
+	"bridle/internal/rounds"
 	"bridle/internal/task"
 )
 
@@ -69,7 +70,7 @@ func (l *Loader) Load(files Files, path string) (*List, error) {
 		load = loadPackages
 	}
 	list, err := load(files, path)
-	if err != nil || path == IssuesPath || filepath.IsAbs(path) {
+	if err != nil || path == IssuesPath || filepath.IsAbs(path) || rounds.IsList(path) {
 		return list, err
 	}
 	issues, err := l.loadFile(files, IssuesPath)

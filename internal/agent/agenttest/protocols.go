@@ -69,6 +69,9 @@ func responses(w io.Writer, a answer) {
 	item := object{"type": "message", "role": "assistant", "content": []object{{"type": "output_text", "text": a.text}}}
 	if a.call != nil {
 		item = object{"type": "function_call", "call_id": "call_" + a.id, "name": a.call.name, "arguments": encode(a.call.args)}
+		if namespace, name, found := strings.Cut(a.call.name, namespaceMark); found {
+			item["namespace"], item["name"] = namespace, name
+		}
 	}
 	send(w, object{"type": "response.created", "response": object{"id": "r" + a.id}})
 	send(w, object{"type": "response.output_item.done", "output_index": 0, "item": item})
