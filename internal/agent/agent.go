@@ -47,6 +47,8 @@ type Request struct {
 	Policy *policy.Policy
 	// StopSocket, if set, is where the Stop hook asks whether the agent may end its turn.
 	StopSocket string
+	// Parent is set in one-parent mode.
+	Parent *Parent
 
 	// Session is the id of a session to resume, and Billed the Total of its previous call.
 	Session string

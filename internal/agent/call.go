@@ -194,7 +194,7 @@ func (c *call) billTotal(unit task.Unit, total float64) {
 // outcome counts the prompt and completes the session's total.
 func (c *call) outcome() Outcome {
 	c.out.Usage[task.Prompts] = max(c.out.Usage[task.Prompts], 1)
-	if !c.worked && (c.out.SessionLost || c.out.Ending.turnedAway()) {
+	if !c.worked && (c.out.SessionLost || c.out.Ending.TurnedAway()) {
 		c.out.Usage[task.Prompts] = 0
 	}
 	total := c.out.Usage.Plus(c.Billed)

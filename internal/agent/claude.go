@@ -20,7 +20,7 @@ func claudeCLI() cli {
 		units: []task.Unit{task.Tokens, task.CostUSD},
 		help:  []string{"--help"},
 		flags: []string{"--print", "--output-format", "--verbose", "--permission-mode", "--allowedTools", "--tools",
-			"--mcp-config", "--strict-mcp-config", "--model", "--resume", "--add-dir", "--settings"},
+			"--mcp-config", "--strict-mcp-config", "--model", "--resume", "--add-dir", "--settings", "--plugin-dir"},
 		stop:     syscall.SIGINT, // At SIGTERM it reports no cost.
 		state:    claudeState,
 		settings: claudeSettings,
@@ -69,7 +69,7 @@ func prepareClaude(c *call) (reader, error) {
 	if err == nil && hooks != nil {
 		err = injectClaudeSettings(c, hooks)
 	}
-	return &claudeReader{call: c}, cmp.Or(err, serveClaude(c))
+	return &claudeReader{call: c}, cmp.Or(err, serveClaude(c), prepareClaudeParent(c))
 }
 
 func injectClaudeSettings(c *call, hooks []injectedHook) error {

@@ -80,7 +80,7 @@ func prepareCopilot(c *call) (reader, error) {
 	if err == nil && hooks != nil {
 		err = injectCopilotPlugin(c, hooks)
 	}
-	return r, cmp.Or(err, serveCopilot(c))
+	return r, cmp.Or(err, serveCopilot(c), prepareCopilotParent(c))
 }
 
 // copilotTokens returns the variables that Copilot logs in with, in its order of precedence.

@@ -10,8 +10,8 @@ import (
 	"bridle/internal/text"
 )
 
-// turnedAway reports the endings at which a prompt that got no reply was never served.
-func (e Ending) turnedAway() bool {
+// TurnedAway reports the endings at which a prompt that got no reply was never served.
+func (e Ending) TurnedAway() bool {
 	return e == RateLimited || e == Quota || e == Unauthenticated || e == Overloaded || e == Unusable
 }
 
@@ -30,7 +30,7 @@ func (c *call) endWith(f *failure) {
 
 // stopped ends the call if it was Bridle that stopped the process, and reports whether it was.
 func (c *call) stopped(result proc.Result) bool {
-	asleep := c.pending != nil && c.pending.ending.turnedAway()
+	asleep := c.pending != nil && c.pending.ending.TurnedAway()
 	switch {
 	case c.abandoned:
 		c.endWith(c.failed)

@@ -44,8 +44,11 @@ func (c *call) hooks(dialect hookwire.Dialect) ([]injectedHook, error) {
 		}
 		paths[hookwire.PreTool] = file
 	}
+	if c.Parent != nil {
+		paths[hookwire.RoleStart], paths[hookwire.RoleStop] = c.Parent.Socket, c.Parent.Socket
+	}
 	var hooks []injectedHook
-	for _, event := range []hookwire.Event{hookwire.Start, hookwire.PreTool, hookwire.Stop} {
+	for _, event := range []hookwire.Event{hookwire.Start, hookwire.PreTool, hookwire.Stop, hookwire.RoleStart, hookwire.RoleStop} {
 		if paths[event] == "" {
 			continue
 		}
@@ -56,7 +59,7 @@ func (c *call) hooks(dialect hookwire.Dialect) ([]injectedHook, error) {
 		switch event {
 		case hookwire.PreTool:
 			onFailure = `{ echo "Bridle could not check this call, so it is denied." >&2; exit 2; }`
-		case hookwire.Stop:
+		case hookwire.Stop, hookwire.RoleStart, hookwire.RoleStop:
 			hook.timeout = cmp.Or(c.Timeout, stopHookTimeout) + hookTimeout
 		}
 		script, err := c.write(string(event)+".sh", []byte(line+" || "+onFailure+"\n"))

@@ -37,6 +37,9 @@ func settingsFlags(cmd *cobra.Command, names ...string) {
 		}
 		_ = cmd.Flags().SetAnnotation(option.Flag, settingAnnotation, []string{option.Key}) // the flag exists
 	}
+	if wanted("orchestrated") {
+		cmd.Flags().StringArray("approved-project-hook", nil, "in one-parent mode, trust the project's hook `FILE=BLOB`; repeatable")
+	}
 	if wanted("check") {
 		cmd.Flags().StringArray("check", nil, "a `SHELL` command that must pass after every task; repeatable (default: detected)")
 	}
@@ -56,6 +59,8 @@ func givenFlags(cmd *cobra.Command) config.Flags {
 			flags.Values[flag.Name] = flag.Value.String()
 		} else if list, ok := flag.Value.(pflag.SliceValue); ok && flag.Name == "check" {
 			flags.Checks = list.GetSlice()
+		} else if ok && flag.Name == "approved-project-hook" {
+			flags.ApprovedHooks = list.GetSlice()
 		}
 	})
 	return flags

@@ -69,6 +69,9 @@ func (a *app) printReceipt(landed *engine.Landed) {
 	}
 	a.section("Approved edits", rowsOf(p.Approvals, func(e land.Approval) []string { return []string{e.Path, "by " + string(e.By)} }))
 	a.section("Calls", rowsOf(p.Calls, func(c land.Call) []string {
+		if c.Checkpoint != nil {
+			return []string{string(c.Role), fmt.Sprintf("attempt %d", c.Attempt), "subagent", c.Checkpoint.Evidence.Words()}
+		}
 		return []string{string(c.Role), fmt.Sprintf("attempt %d", c.Attempt), strings.TrimSpace(c.Agent + " " + c.Model), c.Usage.String()}
 	}))
 }

@@ -17,6 +17,8 @@ type Flags struct {
 	// Values is keyed by flag name.
 	Values map[string]string `json:"values,omitempty"`
 	Checks []string          `json:"checks,omitempty"`
+	// ApprovedHooks replace those of bridle.yaml.
+	ApprovedHooks []string `json:"approved_hooks,omitempty"`
 	// NoFile leaves bridle.yaml unread, for a command that has to work whatever that holds.
 	NoFile bool `json:"-"`
 }
@@ -52,6 +54,10 @@ func resolve(file *node, flags Flags, env []string) (*Settings, error) {
 		l.apply(option, found[option.Key])
 	}
 	l.readLists(flags.Checks)
+	if l.ApprovedHooks = l.listed("approved_hooks", l.words); len(flags.ApprovedHooks) > 0 {
+		l.ApprovedHooks = flags.ApprovedHooks
+		l.Values[len(l.Values)-1] = Value{"approved_hooks", strings.Join(l.ApprovedHooks, ", "), "--approved-project-hook"}
+	}
 	if l.err != nil {
 		return nil, l.err
 	}
@@ -60,7 +66,7 @@ func resolve(file *node, flags Flags, env []string) (*Settings, error) {
 
 // listKeys are the keys that hold more than a single value.
 func listKeys() []string {
-	return []string{"roles", "setup", "carry", "checks", "protect", "may_edit", "sandbox.write", "sandbox.keep_env", "policy.allow", "policy.deny"}
+	return []string{"roles", "setup", "carry", "checks", "protect", "may_edit", "approved_hooks", "sandbox.write", "sandbox.keep_env", "policy.allow", "policy.deny"}
 }
 
 func checkKeys(file *node, options []Option) error {

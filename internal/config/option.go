@@ -54,6 +54,8 @@ func Options() []Option {
 		{Key: "fallback.model", Usage: "ask that agent for the model `NAME`", set: word(func(s *Settings) *string { return &s.Fallback.Model })},
 		choice(Option{Key: "pipeline", Flag: "pipeline", Env: "BRIDLE_PIPELINE", Usage: "use the pipeline `NAME` for every task (default: chosen for each)"},
 			pipeline.Names(), func(s *Settings) *pipeline.Name { return &s.Pipeline }),
+		{Key: "orchestrated", Flag: "orchestrated", Switch: true, Usage: "give each task one agent process, whose subagents take the roles (default: for Copilot on premium requests)",
+			set: toggle(func(s *Settings) *bool { s.Orchestrated = new(bool); return s.Orchestrated })},
 		{Key: "task_check", Flag: "task-check", Usage: "a `SHELL` command that exits 0 once the task in $BRIDLE_TASK_ID is done", set: word(func(s *Settings) *string { return &s.TaskCheck })},
 		{Key: "limits.attempts", Flag: "attempts", Default: "3", Usage: "give each task `N` attempts", set: count(1, func(s *Settings) *int { return &s.Attempts })},
 		{Key: "limits.rounds", Flag: "rounds", Command: "build", Default: "5", Usage: "give a build `N` rounds at most", set: count(1, func(s *Settings) *int { return &s.Rounds })},

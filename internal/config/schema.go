@@ -74,6 +74,7 @@ func listShapes() []key {
 		{"checks", "Repository checks, which must hold after every task. Detected by default.", listOf("check")},
 		{"protect", "Globs of paths whose edits need may_edit or a person.", wordsShape()},
 		{"may_edit", "Globs of guarded and protected paths that every task may change.", wordsShape()},
+		{"approved_hooks", "The project's hook files that one-parent mode trusts, each as FILE=BLOB.", wordsShape()},
 		{"sandbox.write", "Further paths that agents, checks and setup may write to.", wordsShape()},
 		{"sandbox.keep_env", "Withheld variables that they get all the same.", wordsShape()},
 		{"policy.allow", "Patterns of commands to allow beyond the profile.", wordsShape()},

@@ -28,6 +28,9 @@ type Settings struct {
 	Fallback    Agent                  `json:"fallback,omitzero"`
 	Roles       map[pipeline.Role]Role `json:"roles,omitempty"`
 	NarrowTools bool                   `json:"narrow_tools,omitempty"`
+	// Orchestrated is nil where the billing mode decides. ApprovedHooks are the project's, each as FILE=BLOB.
+	Orchestrated  *bool    `json:"orchestrated,omitempty"`
+	ApprovedHooks []string `json:"approved_hooks,omitempty"`
 	// Pipeline is empty where each task gets the one that suits it.
 	Pipeline pipeline.Name `json:"pipeline,omitempty"`
 

@@ -38,6 +38,9 @@ func (j *job) assignment(ctx context.Context, role pipeline.Role) (Assignment, e
 			return kit.Prompt(brief)
 		},
 	}
+	if err == nil {
+		a.parent, err = j.parentFor(role)
+	}
 	describeChecks(&brief, checks, j.check)
 	for _, c := range checks {
 		if !c.Hidden {

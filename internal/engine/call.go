@@ -25,6 +25,7 @@ import (
 	"bridle/internal/pipeline"
 	"bridle/internal/policy"
 	"bridle/internal/proc"
+	"bridle/internal/relay"
 	"bridle/internal/site"
 	"bridle/internal/task"
 )
@@ -57,6 +58,10 @@ type Assignment struct {
 	Stop func(ctx context.Context) string
 	// Handlers answer the agent's other requests over its socket. They may run at the same time.
 	Handlers link.Handlers
+
+	// parent, if set, has a subagent take the turn. family is set on that parent's own assignment.
+	parent *parent
+	family *agent.Parent
 }
 
 // An Answer is how a turn ended.
@@ -88,10 +93,17 @@ func (s *Session) Call(ctx context.Context, a Assignment) (Answer, error) {
 			continue
 		}
 		runner, err := s.resolveAgent(choice)
-		if err = cmp.Or(err, ctx.Err(), s.unguarded, s.checkLimits()); err != nil {
+		if err != nil {
 			return Answer{Resume: a.Resume}, err
 		}
-		answer, err := s.launch(ctx, runner, choice, a)
+		var answer Answer
+		if a.parent.takes(runner, choice) {
+			answer, err = a.parent.delegate(ctx, runner, choice, a)
+		} else if err = cmp.Or(ctx.Err(), s.unguarded, s.checkLimits()); err != nil {
+			answer.Resume = a.Resume
+		} else {
+			answer, err = s.launch(ctx, runner, choice, a)
+		}
 		if err != nil {
 			return answer, err
 		}
@@ -225,6 +237,11 @@ func (s *Session) runAgent(ctx context.Context, runner agent.Agent, request agen
 	if a.Stop != nil && agent.HasStopHook(runner.Name()) {
 		request.StopSocket = socket
 		link.Stop.Handle(handlers, stopHandler(a.Stop, request.Env))
+	}
+	if a.family != nil {
+		// The time limit is for each role, and the parent's `bridle` is among its files.
+		request.Parent, a.family.Socket, request.Policy.Handoff, request.Timeout = a.family, socket, relay.Handoff, 0
+		request.Env = proc.Setenv(request.Env, "PATH="+a.family.Briefs+":"+proc.Getenv(request.Env, "PATH"))
 	}
 	// An agent that waits for an answer is not idle.
 	var answering atomic.Int32

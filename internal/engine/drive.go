@@ -36,6 +36,8 @@ type job struct {
 	offer *taking
 	// against is the last answer of [job.reference].
 	against reference
+	// parent is set once a role has been given to a subagent.
+	parent *parent
 }
 
 // drive carries out a task's steps until its pipeline stops. The record is saved after every
@@ -54,11 +56,11 @@ func (j *job) carryOut(ctx context.Context) (err error) {
 	crash.Point("begun")
 	defer func() {
 		j.record.Active = false
-		err = cmp.Or(err, j.save(j.record))
+		err = cmp.Or(err, j.parent.dismiss(), j.save(j.record))
 		j.focus(nil)
 	}()
 	for j.record.State.Next().Action != pipeline.Stop {
-		seen, err := j.step(ctx)
+		seen, err := blockIfUnobserved(j.step(ctx))
 		if errors.Is(err, errTicked) {
 			j.notice("the task has been ticked in the list, so it is left at that")
 			return nil
@@ -123,6 +125,11 @@ func (j *job) step(ctx context.Context) (pipeline.Observation, error) {
 		return nil, err
 	}
 	step := j.record.State.Next()
+	if step.Action == pipeline.Land { // The receipt needs the parent's usage.
+		if err := j.parent.dismiss(); err != nil {
+			return nil, err
+		}
+	}
 	if !step.Role.Judges() {
 		if moved, err := j.followBranch(); moved != nil || err != nil {
 			return moved, err
@@ -156,6 +163,7 @@ func (j *job) observe(seen pipeline.Observation) error {
 	j.record.State = before.Observe(seen, j.Settings.Attempts)
 	after := j.record.State
 	j.reportTurn(before, after)
+	j.parent.observe(seen)
 	if after.Fallback != before.Fallback {
 		j.notice("%s, so the task goes from tdd to review", after.Fallback)
 	}

@@ -31,3 +31,15 @@ func (s *Session) takeFloor() {
 	s.floor.Lock()
 	s.hasFloor.Store(true)
 }
+
+// passFloor runs do in a goroutine that gets the floor straight from s, so that no other task comes
+// between. It returns when s has the floor again.
+func (s *Session) passFloor(to *Session, do func()) {
+	s.hasFloor.Store(false)
+	to.hasFloor.Store(true)
+	go func() {
+		defer to.aside()
+		do()
+	}()
+	s.takeFloor()
+}

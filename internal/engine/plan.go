@@ -44,6 +44,8 @@ type Plan struct {
 	// Fallback is the agent that takes over when a quota runs out, and Billing Copilot's policy.
 	Fallback string         `json:"fallback,omitempty"`
 	Billing  *agent.Billing `json:"billing_policy,omitempty"`
+	// Orchestrated is set in one-parent mode.
+	Orchestrated bool `json:"orchestrated,omitempty"`
 	// Prompts is the least number of prompts that the run would pay for.
 	Prompts  int      `json:"least_prompts"`
 	Notes    []string `json:"notes,omitempty"`
@@ -86,7 +88,7 @@ func (p *Project) Plan(options Options) (*Plan, error) {
 	}
 	p.planChecks(plan)
 	p.planTasks(plan, board, options)
-	for _, step := range []func(*Plan) error{p.planGate, p.planAgents, p.planEvidence, p.planRepository, p.planLimits} {
+	for _, step := range []func(*Plan) error{p.planGate, p.planAgents, p.planParent, p.planEvidence, p.planRepository, p.planLimits} {
 		if err := step(plan); err != nil {
 			return nil, err
 		}

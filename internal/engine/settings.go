@@ -101,6 +101,9 @@ func (p *Project) RunCommand() string {
 	for _, command := range last.Flags.Checks {
 		flag("check", command)
 	}
+	for _, approval := range last.Flags.ApprovedHooks {
+		flag("approved-project-hook", approval)
+	}
 	// Nobody reads a longer line, and one with line breaks would not survive being shown.
 	const longest = 400
 	command := secret.NewMasker(p.Env).Mask(strings.Join(words, " "))

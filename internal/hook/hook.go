@@ -27,7 +27,7 @@ const (
 	decisionTime = 30 * time.Second
 	maxStopText  = 64 << 10
 
-	agentUsage = "usage: bridle hook agent start|pre-tool|stop|subagent-start|subagent-stop copilot|codex|claude|gemini PATH"
+	agentUsage = "usage: bridle hook agent start|pre-tool|stop|subagent-start|subagent-stop|role-start|role-stop copilot|codex|claude|gemini PATH"
 )
 
 // Agent serves `bridle hook agent EVENT DIALECT PATH`, given the words after "agent", and returns
@@ -50,6 +50,8 @@ func Agent(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		err = stop(dialect, path, stdin, stdout)
 	case hookwire.SubagentStart, hookwire.SubagentStop:
 		err = sight(hookwire.Event(args[0]), path, stdin)
+	case hookwire.RoleStart, hookwire.RoleStop:
+		err = Role(hookwire.Event(args[0]), dialect, path, stdin, stdout)
 	default:
 		err, onError = errors.New(agentUsage), exitRefusal
 	}
@@ -88,7 +90,7 @@ func objection(policyFile string, stdin io.Reader) (string, error) {
 		return "", err
 	case payload.Tool == "":
 		return "", errors.New("the payload names no tool")
-	case !payload.Shell:
+	case !payload.Shell && (!payload.Delegates || payload.Subagent != ""):
 		return "", nil
 	}
 	data, err := os.ReadFile(policyFile)
@@ -99,7 +101,11 @@ func objection(policyFile string, stdin io.Reader) (string, error) {
 	if err := json.Unmarshal(data, &rules); err != nil {
 		return "", fmt.Errorf("read policy %s: %w", policyFile, err)
 	}
-	if decision := rules.Check(payload.Command, payload.Dir); !decision.Allowed {
+	decision := rules.CheckHandoff(payload.Handoff)
+	if payload.Shell {
+		decision = rules.Check(payload.Command, payload.Dir)
+	}
+	if !decision.Allowed {
 		return "Bridle: " + decision.String(), nil
 	}
 	return "", nil

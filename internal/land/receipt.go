@@ -11,6 +11,7 @@ import (
 	"bridle/internal/evidence"
 	"bridle/internal/ledger"
 	"bridle/internal/pipeline"
+	"bridle/internal/relay"
 	"bridle/internal/rounds"
 	"bridle/internal/task"
 	"bridle/internal/text"
@@ -109,6 +110,8 @@ type Call struct {
 	Billing *agent.Billing `json:"billing_policy,omitempty"`
 	// HooksMissing is set if the command policy was not applied.
 	HooksMissing bool `json:"hooks_missing,omitempty"`
+	// Checkpoint is set for a subagent, and says how Bridle knows of it.
+	Checkpoint *relay.Checkpoint `json:"checkpoint,omitempty"`
 }
 
 // NewReceipt describes a record whose next step is to land.
@@ -138,7 +141,7 @@ func NewReceipt(list string, record *ledger.Record, calls []*ledger.Call) Receip
 		}
 	}
 	for _, call := range calls {
-		p.Calls = append(p.Calls, Call{call.Role, call.Attempt, call.Agent, call.Model, call.Usage, call.Billing, call.HooksMissing})
+		p.Calls = append(p.Calls, Call{call.Role, call.Attempt, call.Agent, call.Model, call.Usage, call.Billing, call.HooksMissing, call.Checkpoint})
 	}
 	if build := record.Build; build != nil {
 		p.Pipeline, p.Verdicts = rounds.Name, []Verdict{{rounds.Evaluator, *state.Approval}}

@@ -6,6 +6,7 @@ import (
 
 	"bridle/internal/agent"
 	"bridle/internal/pipeline"
+	"bridle/internal/relay"
 	"bridle/internal/task"
 )
 
@@ -27,6 +28,8 @@ type Call struct {
 	Billing *agent.Billing `json:"billing_policy,omitempty"`
 	// HooksMissing is set if the agent worked without the hooks that hold the command policy.
 	HooksMissing bool `json:"hooks_missing,omitempty"`
+	// Checkpoint is set where the call is a subagent's, in one-parent mode. Its usage is then the parent's.
+	Checkpoint *relay.Checkpoint `json:"checkpoint,omitempty"`
 	// Log is the directory with the prompt and the transcript.
 	Log string `json:"log"`
 }

@@ -60,6 +60,8 @@ type Policy struct {
 	Checks []string `json:"checks,omitempty"`
 	// Toolchains names the toolchains that Safe allows, such as "go" or "node". Empty means all known.
 	Toolchains []string `json:"toolchains,omitempty"`
+	// Handoff, if set, is all that the main agent may say to a subagent.
+	Handoff string `json:"handoff,omitempty"`
 }
 
 // A Decision is the answer for one command line. The other fields are set only for a denial.
@@ -112,4 +114,13 @@ func (p Policy) Check(commandLine, cwd string) Decision {
 		return *w.denial
 	}
 	return Decision{Allowed: true}
+}
+
+// CheckHandoff decides on the prompt that the main agent would give a subagent.
+func (p Policy) CheckHandoff(prompt string) Decision {
+	const decoration = " \t\r\n.`\"'"
+	if p.Handoff == "" || strings.EqualFold(strings.Trim(prompt, decoration), strings.Trim(p.Handoff, decoration)) {
+		return Decision{Allowed: true}
+	}
+	return Decision{Rule: "handoff", Reason: "a role hears only from Bridle", Instead: "start a new subagent with exactly this prompt: " + p.Handoff}
 }

@@ -44,6 +44,13 @@ const (
 	Asserted Evidence = "asserted"
 )
 
+// Words says the same to a person.
+func (e Evidence) Words() string {
+	return map[Evidence]string{
+		Observed: "observed by hooks, not attested", Incomplete: "started, and not seen to stop", Asserted: "asserted by the parent, which does not count",
+	}[e]
+}
+
 // A Checkpoint is what is kept of one ticket. Of the subagent's response it holds only a hash.
 type Checkpoint struct {
 	Role           pipeline.Role    `json:"role"`

@@ -90,9 +90,12 @@ func (s *Site) Load(ctx context.Context, tree string, head repo.Commit) (*eviden
 func (s *Site) loadedFile() string { return filepath.Join(s.under, ".bridle-loaded") }
 
 // Holds reports whether the site was last loaded with a tree, by this run or an earlier one.
-func (s *Site) Holds(tree string) bool {
+func (s *Site) Holds(tree string) bool { return s.Loaded() == tree }
+
+// Loaded returns the tree that the site was last loaded with, or "".
+func (s *Site) Loaded() string {
 	loaded, _ := os.ReadFile(s.loadedFile())
-	return string(loaded) == tree
+	return string(loaded)
 }
 
 // build runs setup, unless it has run here on the same inputs.

@@ -115,6 +115,16 @@ func Read(path string) Reply {
 	}}
 }
 
+// Delegate has Copilot or Claude Code start a subagent, and wait for it.
+func Delegate(agentType, prompt string) Reply {
+	return Reply{tool: func(agent string) toolCall {
+		return map[string]toolCall{
+			"copilot": {"task", object{"name": "turn", "description": "Take a turn", "agent_type": agentType, "prompt": prompt, "mode": "sync"}},
+			"claude":  {"Agent", object{"description": "Take a turn", "subagent_type": agentType, "prompt": prompt}},
+		}[agent]
+	}}
+}
+
 // Fail answers with an HTTP error that has the provider's code and message. The header may be nil.
 func Fail(status int, header http.Header, code, message string) Reply {
 	return Reply{status: status, header: header, code: code, text: message}

@@ -40,18 +40,21 @@ const (
 	// SubagentStart and SubagentStop only log a [Sighting]. They have no name in [Dialect.EventName].
 	SubagentStart Event = "subagent-start"
 	SubagentStop  Event = "subagent-stop"
+	// RoleStart and RoleStop report a subagent to the run, in one-parent mode.
+	RoleStart Event = "role-start"
+	RoleStop  Event = "role-stop"
 )
 
 // EventName returns the CLI's own name for an event.
 func (d Dialect) EventName(event Event) string {
-	start, preTool, stop := "SessionStart", "PreToolUse", "Stop"
+	start, preTool, stop, subagent := "SessionStart", "PreToolUse", "Stop", "Subagent"
 	switch d {
 	case Copilot:
-		start, preTool, stop = "sessionStart", "preToolUse", "agentStop"
+		start, preTool, stop, subagent = "sessionStart", "preToolUse", "agentStop", "subagent"
 	case Gemini:
 		preTool, stop = "BeforeTool", "AfterAgent"
 	}
-	return map[Event]string{Start: start, PreTool: preTool, Stop: stop}[event]
+	return map[Event]string{Start: start, PreTool: preTool, Stop: stop, RoleStart: subagent + "Start", RoleStop: subagent + "Stop"}[event]
 }
 
 // A Payload is what a hook is told, in any dialect.
@@ -68,7 +71,11 @@ type Payload struct {
 	Shell   bool
 	Command string
 
-	// Message is the final message at a stop. Copilot does not send it.
+	// Delegates reports that Tool gives a subagent the prompt in Handoff.
+	Delegates bool
+	Handoff   string
+
+	// Message is the final message at a stop. Copilot sends only a subagent's.
 	Message string
 	// SentBack reports that a stop hook has already blocked this turn.
 	SentBack bool
@@ -99,6 +106,7 @@ type rawPayload struct {
 	CopilotAgent   string          `json:"agentId"`
 	CopilotName    string          `json:"agentName"`
 	StopReason     string          `json:"stopReason"`
+	Response       string          `json:"response"`
 	CopilotTool    string          `json:"toolName"`
 	CopilotArgs    json.RawMessage `json:"toolArgs"`
 	CopilotRecord  string          `json:"transcriptPath"`
@@ -117,7 +125,7 @@ func Read(r io.Reader) (Payload, error) {
 		SubagentName: cmp.Or(raw.AgentType, raw.CopilotName),
 		StopReason:   raw.StopReason,
 		Tool:         cmp.Or(raw.ToolName, raw.CopilotTool),
-		Message:      cmp.Or(raw.LastMessage, raw.PromptResponse),
+		Message:      cmp.Or(raw.LastMessage, raw.PromptResponse, raw.Response),
 		SentBack:     raw.StopHookActive,
 	}
 	p.Transcript, p.Event = cmp.Or(raw.Transcript, raw.CopilotRecord), raw.Event
@@ -133,22 +141,31 @@ func Read(r io.Reader) (Payload, error) {
 	case "Monitor": // Claude's tool for watching a command, or something that is not a command.
 		command, dir, notCommand := ShellCall(input, p.Dir)
 		p.Command, p.Dir, p.Shell = command, dir, notCommand == nil
+	case "task", "Agent", "Task", "write_agent", "SendMessage":
+		var args struct{ Prompt string }
+		_ = json.Unmarshal(unquoted(input), &args) // Arguments that cannot be read hold no prompt.
+		p.Delegates, p.Handoff = true, args.Prompt
 	}
 	return p, err
 }
 
-// ShellCall returns the command line in a shell tool's arguments, and the directory it would start in.
-func ShellCall(input json.RawMessage, cwd string) (command, dir string, err error) {
+// unquoted returns a tool's arguments, which some Copilot versions send as a string of JSON.
+func unquoted(input json.RawMessage) json.RawMessage {
 	var encoded string
 	if json.Unmarshal(input, &encoded) == nil {
-		input = json.RawMessage(encoded) // Some Copilot versions send the arguments as a string of JSON.
+		return json.RawMessage(encoded)
 	}
+	return input
+}
+
+// ShellCall returns the command line in a shell tool's arguments, and the directory it would start in.
+func ShellCall(input json.RawMessage, cwd string) (command, dir string, err error) {
 	var args struct {
 		Command *string `json:"command"`
 		DirPath string  `json:"dir_path"`
 		Workdir string  `json:"workdir"`
 	}
-	if err := json.Unmarshal(input, &args); err != nil || args.Command == nil {
+	if err := json.Unmarshal(unquoted(input), &args); err != nil || args.Command == nil {
 		return "", cwd, errors.New("read hook payload: the shell call has no command")
 	}
 	if dir = cmp.Or(args.DirPath, args.Workdir); !filepath.IsAbs(dir) {
@@ -189,4 +206,18 @@ func (d Dialect) Block(w io.Writer, reason string) error {
 		answer.Decision = "deny"
 	}
 	return json.NewEncoder(w).Encode(answer)
+}
+
+// Brief writes the answer that adds text to the context of a subagent as it starts.
+func (d Dialect) Brief(w io.Writer, brief string) error {
+	type addition struct {
+		Event   string `json:"hookEventName,omitempty"`
+		Context string `json:"additionalContext"`
+	}
+	if d == Copilot {
+		return json.NewEncoder(w).Encode(addition{Context: brief})
+	}
+	return json.NewEncoder(w).Encode(struct {
+		Output addition `json:"hookSpecificOutput"`
+	}{addition{d.EventName(RoleStart), brief}})
 }
