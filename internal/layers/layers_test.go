@@ -21,7 +21,7 @@ var layers = []struct {
 	{"engine", []string{"engine", "scaffold", "live"}},
 	{"beneath the engine", []string{"prove", "land", "site"}},
 	{"outside world", []string{"tasklist", "taskfile", "agent", "check", "repo", "proc", "ledger", "config", "kit", "planning", "skill", "stack", "link", "crash"}},
-	{"rules", []string{"task", "pipeline", "relay", "rounds", "evidence", "workflow", "report", "policy", "jsonval", "schema", "secret", "fault", "text"}},
+	{"rules", []string{"task", "mergequeue", "pipeline", "relay", "rounds", "evidence", "workflow", "report", "policy", "jsonval", "schema", "secret", "fault", "text"}},
 }
 
 // forTests are the packages that only tests import.

@@ -17,6 +17,10 @@ type Item struct {
 	Cleared bool
 	// Begun is set if work on the task is under way.
 	Begun bool
+	// Running is set while a worker has the task.
+	Running bool
+	// Party is the same, and not empty, for tasks that may share one call of an agent.
+	Party string
 }
 
 // A Plan says in which order open tasks would run, and why the others cannot.

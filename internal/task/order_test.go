@@ -39,6 +39,14 @@ func items(spec string) []Item {
 				item.Ready, item.Cleared = false, key == "done"
 			case "issue":
 				item.Issue = true
+			case "P":
+				item.Parallel = true
+			case "running":
+				item.Running = true
+			case "names":
+				item.Title = "Edit " + value
+			case "party":
+				item.Party = value
 			case "begun":
 				item.Begun = true
 			default:
