@@ -41,6 +41,27 @@ type Proof struct {
 	Criteria []CriterionRun `json:"criteria,omitempty"`
 	// Remarks are for the user, and block nothing.
 	Remarks []string `json:"remarks,omitempty"`
+	// Batch is set if the repository checks ran on a tree that holds other tasks' work too.
+	Batch *Batch `json:"batch,omitempty"`
+}
+
+// CheckedTree returns the tree that the repository checks ran on, which is the only one that the branch may move to.
+func (p *Proof) CheckedTree() string {
+	if p.Batch != nil {
+		return p.Batch.Tree
+	}
+	return p.Tree
+}
+
+// A Batch is one run of the repository checks for several tasks.
+type Batch struct {
+	// Tree is what they ran on, and Base the commit that their results were compared with.
+	Tree string `json:"tree"`
+	Base string `json:"base,omitempty"`
+	// Tasks holds the ids, in the order of their commits.
+	Tasks []string `json:"tasks"`
+	// OneCall is set if one agent did all the tasks at once. Their own checks then ran on Tree too.
+	OneCall bool `json:"one_call,omitempty"`
 }
 
 // A CriterionRun is one run of the command of the criterion with a number, from 1.

@@ -58,6 +58,8 @@ func (r *Record) Round() rounds.State {
 type Intent struct {
 	Landing
 	From repo.Commit `json:"from"`
+	// Through is set where the branch moves past the task's commit, to the last one of its batch.
+	Through repo.Commit `json:"through,omitzero"`
 	// InPlace is what is left to write into the user's checkout, where it is not in the commit.
 	InPlace InPlace `json:"in_place,omitzero"`
 	// Untick is set where the commit lands no work: it takes the task's tick back, or records where its package stands.
@@ -100,9 +102,11 @@ func (l *Ledger) Records(scope Scope) (map[string]*Record, error) {
 	return records, err
 }
 
+const saveRecord = "INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?)"
+
 // Save stores a record.
 func (l *Ledger) Save(scope Scope, record *Record) error {
-	return l.exec("INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?)", scope.Branch, scope.List, record.Key, document(record))
+	return l.exec(saveRecord, scope.Branch, scope.List, record.Key, document(record))
 }
 
 // ForgetWork forgets the state of each of a scope's tasks that has never landed.

@@ -44,6 +44,10 @@ func (q *inquiry) inspect(context.Context) error {
 }
 
 func (q *inquiry) permits(file string) bool {
+	// One task's leave to edit a file does not cover another's edit of it.
+	if q.members != nil {
+		return !slices.ContainsFunc(q.members, func(member *inquiry) bool { return member.changed(file) && !member.permits(file) })
+	}
 	return evidence.Matches(q.Task.MayEdit, file) || evidence.Matches(q.host.Settings.MayEdit, file)
 }
 

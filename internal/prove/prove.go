@@ -43,6 +43,9 @@ type inquiry struct {
 	readings []*reading
 	// seeksRed is set while new tests are run without the code that they need.
 	seeksRed bool
+	// ownOnly leaves the repository checks to a batch, and members is set for the inquiry that runs them.
+	ownOnly bool
+	members []*inquiry
 }
 
 // Prove gathers the evidence about a subject. It also returns the work, which the
@@ -50,18 +53,28 @@ type inquiry struct {
 func (p *Prover) Prove(ctx context.Context, s Subject) (proof evidence.Proof, work string, err error) {
 	defer p.borrowing()()
 	q := &inquiry{Prover: p, Subject: s}
-	for _, step := range []func(context.Context) error{q.compose, q.inspect, q.handOff, q.preCommit, q.runChecks, q.judgeChecks, q.runCriteria, q.guard, q.conclude} {
-		if err := step(ctx); err != nil {
-			return evidence.Proof{}, "", err
-		}
-		if len(q.Problems) > 0 {
-			break
+	if err := q.take(ctx, q.compose, q.inspect, q.handOff, q.preCommit, q.runChecks, q.judgeChecks, q.runCriteria, q.guard, q.conclude); err != nil {
+		return evidence.Proof{}, "", err
+	}
+	return q.proof(), q.Work, nil
+}
+
+// take takes steps until one finds a problem.
+func (q *inquiry) take(ctx context.Context, steps ...func(context.Context) error) error {
+	for _, step := range steps {
+		if err := step(ctx); err != nil || len(q.Problems) > 0 {
+			return err
 		}
 	}
+	return nil
+}
+
+func (q *inquiry) proof() evidence.Proof {
+	proof := q.Proof
 	for _, r := range q.readings {
-		q.Proof.Checks = append(q.Proof.Checks, r.record())
+		proof.Checks = append(slices.Clip(proof.Checks), r.record())
 	}
-	return q.Proof, q.Work, nil
+	return proof
 }
 
 func (q *inquiry) compose(context.Context) (err error) {
@@ -86,6 +99,9 @@ func (q *inquiry) target(ctx context.Context, tree, purpose string) (target, err
 }
 
 func (q *inquiry) runChecks(ctx context.Context) error {
+	if q.ownOnly {
+		return q.runOwnCheck(ctx)
+	}
 	checks, err := q.Prover.Checks(ctx, q.Base)
 	if err != nil {
 		return err
@@ -98,14 +114,8 @@ func (q *inquiry) runChecks(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	on, err := q.target(ctx, q.Tree, "check")
-	if err != nil {
-		return err
-	}
-	if problem, err := on.load(); problem != nil {
-		q.object(*problem)
-		return nil
-	} else if err != nil {
+	on, loaded, err := q.loadTarget(ctx, q.Tree, "check")
+	if !loaded {
 		return err
 	}
 	for _, pr := range q.applicable(q.newChecks(q.Tree), true) {
@@ -120,13 +130,19 @@ func (q *inquiry) runChecks(ctx context.Context) error {
 func (q *inquiry) applicable(checks []check.Check, isNew bool) []probe {
 	var probes []probe
 	for _, c := range checks {
-		pr := probe{Check: c, isNew: isNew}
-		touched := slices.ContainsFunc(q.changes, func(change repo.Change) bool { return evidence.Matches(c.Paths, change.Path) })
-		if len(c.Paths) == 0 || touched || !q.Changed || q.heldTo(pr) || q.Last && len(q.Promises) > 0 {
+		if pr := (probe{Check: c, isNew: isNew}); q.needs(pr) {
 			probes = append(probes, pr)
 		}
 	}
 	return probes
+}
+
+func (q *inquiry) needs(pr probe) bool {
+	if q.members != nil {
+		return slices.ContainsFunc(q.members, func(member *inquiry) bool { return member.needs(pr) })
+	}
+	touched := slices.ContainsFunc(q.changes, func(change repo.Change) bool { return evidence.Matches(pr.Paths, change.Path) })
+	return len(pr.Paths) == 0 || touched || !q.Changed || q.heldTo(pr) || q.Last && len(q.Promises) > 0
 }
 
 // heldTo reports whether a hidden check is never forgiven on this task.
@@ -208,6 +224,9 @@ func (q *inquiry) conclude(context.Context) error {
 		somePassed = somePassed || !r.advisory() && r.Standing != evidence.StillRed
 		stillRed = stillRed || !r.advisory() && !r.Hidden && q.blind(r)
 		q.TurnedGreen = q.TurnedGreen || named && r.reference.ExitCode != 0 && !q.suppliesOwnTest(r) && !q.createsCheck(r)
+		if q.ownOnly && !r.own() {
+			continue // it ran on the batch's tree
+		}
 		if err := q.remember(q.Tree, r.probe, r.result); err != nil {
 			return err
 		}
