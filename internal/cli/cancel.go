@@ -7,12 +7,16 @@ import (
 )
 
 func (a *app) newCancel() *cobra.Command {
+	var id string
 	cmd := &cobra.Command{
 		Use:         "cancel",
-		Short:       "Stop a run from another terminal; its work is kept",
+		Short:       "Stop a run, or one of its tasks, from another terminal; the work is kept",
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{noSettingsFile: "yes"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("task") {
+				return a.cancelTask(cmd, id)
+			}
 			project, err := a.open(cmd)
 			if err != nil {
 				return err
@@ -36,5 +40,24 @@ func (a *app) newCancel() *cobra.Command {
 		},
 	}
 	settingsFlags(cmd, "branch")
+	cmd.Flags().StringVar(&id, "task", "", "stop only the task `ID`, and let the run go on")
+	_ = cmd.RegisterFlagCompletionFunc("task", a.completeTask) // the flag exists
 	return cmd
+}
+
+func (a *app) cancelTask(cmd *cobra.Command, id string) error {
+	project, err := a.openLast(cmd)
+	if err != nil {
+		return err
+	}
+	entry, err := project.CancelTask(cmd.Context(), id)
+	if err != nil {
+		return err
+	}
+	return a.show(entry, func() {
+		if a.printf("task %s is %s", line(entry.ID), entry.Status); entry.Next != "" {
+			a.printf("; `%s` carries on from its work", entry.Next)
+		}
+		a.printf("\n")
+	})
 }

@@ -30,7 +30,7 @@ func settingsFlags(cmd *cobra.Command, names ...string) {
 		if option.Switch {
 			cmd.Flags().Bool(option.Flag, false, usage)
 		} else {
-			cmd.Flags().String(option.Flag, "", usage)
+			cmd.Flags().StringP(option.Flag, option.Short, "", usage)
 		}
 		if choices := flagChoices(option); choices != nil {
 			_ = cmd.RegisterFlagCompletionFunc(option.Flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))

@@ -51,6 +51,9 @@ func (a *app) printReceipt(landed *engine.Landed) {
 		rows = append(rows, []string{"outcome", outcomeText(team.Outcome)}, []string{"calls", callsText(team.Calls)},
 			[]string{"audited paths", text.List(team.Commit.Paths, 10)})
 	}
+	if p.Batch != nil {
+		rows = append(rows, []string{"batch", fmt.Sprintf("the repository checks ran on tree %s, for %s together", p.Batch.Tree, text.List(p.Batch.Tasks, 12))})
+	}
 	if p.Red != nil {
 		rows = append(rows, []string{"saw red", p.Red.String()})
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"bridle/internal/engine"
-	"bridle/internal/fault"
 	"bridle/internal/ledger"
 	"bridle/internal/pipeline"
 	"bridle/internal/text"
@@ -17,7 +16,6 @@ import (
 func (a *app) newRun() *cobra.Command {
 	var options engine.Options
 	var dryRun, choose bool
-	var jobs int
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Work through the task list, and land one proven commit a task",
@@ -26,9 +24,6 @@ func (a *app) newRun() *cobra.Command {
 		Example: "  bridle run\n  bridle run --tasks specs/003-loans/tasks.md --agent copilot --check 'npm test'\n  bridle run --dry-run",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if jobs < 1 {
-				return fault.Input("-j: %d is not a number of agents", jobs).Try("use a whole number of at least 1")
-			}
 			project, err := a.open(cmd)
 			if err != nil {
 				return err
@@ -39,9 +34,6 @@ func (a *app) newRun() *cobra.Command {
 			if dryRun {
 				return a.dryRun(project, options)
 			}
-			if jobs > 1 {
-				a.notef("warning: this version works on one task at a time, whatever -j says")
-			}
 			return a.follow(options.Preflight, func(report func(ledger.Event)) (*engine.Summary, error) {
 				return project.Run(cmd.Context(), options, report)
 			})
@@ -50,7 +42,6 @@ func (a *app) newRun() *cobra.Command {
 	settingsFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&options.Tasks, "task", nil, "do only the task `ID`; repeatable")
-	flags.IntVarP(&jobs, "jobs", "j", 1, "run at most `N` agents at once")
 	flags.IntVar(&options.Limit, "limit", 0, "do at most `N` task packages")
 	flags.StringArrayVar(&options.Packages, "package", nil, "do only the task package `NAME`; repeatable")
 	flags.BoolVar(&choose, "select", false, "choose a task package from a numbered list")

@@ -85,7 +85,9 @@ func (a *app) printVerified(commit engine.VerifiedCommit) {
 	for _, f := range commit.Checks {
 		rows = append(rows, checkRow(f.CheckRecord))
 	}
-	if a.table("  ", rows); len(rows) == 0 {
+	if a.table("  ", rows); commit.CheckedAt != "" {
+		a.printf("  landed in a batch, whose checks run on %.8s\n", commit.CheckedAt)
+	} else if len(rows) == 0 {
 		a.printf("  no check to run\n")
 	}
 	for _, f := range commit.Checks {

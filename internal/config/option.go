@@ -19,7 +19,9 @@ import (
 type Option struct {
 	// Key is its path in bridle.yaml. Flag and Env may be empty.
 	Key, Flag, Env string
-	Default        string
+	// Short is the flag's one-letter form, if it has one.
+	Short   string
+	Default string
 	// Usage describes the flag, and the key to an editor; a word in backquotes names its value.
 	Usage string
 	// Choices lists the values, where they are few.
@@ -57,6 +59,8 @@ func Options() []Option {
 		{Key: "orchestrated", Flag: "orchestrated", Switch: true, Usage: "give each task one agent process, whose subagents take the roles (default: for Copilot on premium requests)",
 			set: toggle(func(s *Settings) *bool { s.Orchestrated = new(bool); return s.Orchestrated })},
 		{Key: "task_check", Flag: "task-check", Usage: "a `SHELL` command that exits 0 once the task in $BRIDLE_TASK_ID is done", set: word(func(s *Settings) *string { return &s.TaskCheck })},
+		{Key: "jobs", Flag: "jobs", Short: "j", Default: "1", Usage: "run at most `N` agents at once", set: atOnce("agents", func(s *Settings) *int { return &s.Jobs })},
+		{Key: "check_jobs", Flag: "check-jobs", Default: "1", Usage: "run the checks of at most `N` trees at once", set: atOnce("suites", func(s *Settings) *int { return &s.CheckJobs })},
 		{Key: "limits.attempts", Flag: "attempts", Default: "3", Usage: "give each task `N` attempts", set: count(1, func(s *Settings) *int { return &s.Attempts })},
 		{Key: "limits.rounds", Flag: "rounds", Command: "build", Default: "5", Usage: "give a build `N` rounds at most", set: count(1, func(s *Settings) *int { return &s.Rounds })},
 		{Key: "limits.min_score", Flag: "min-score", Command: "build", Default: "7", Usage: "import a round only with a score of `N` out of 10, or more, in every theme", set: minScore()},
@@ -120,6 +124,21 @@ func count(least int, field func(*Settings) *int) setter {
 	return setter{shape: shape, store: func(s *Settings, value string) (err error) {
 		if *field(s), err = strconv.Atoi(value); err != nil || *field(s) < least {
 			return fmt.Errorf("use a whole number of at least %d", least)
+		}
+		return nil
+	}}
+}
+
+// maxJobs bounds the checkouts and processes that one run may ask for.
+const maxJobs = 64
+
+func atOnce(things string, field func(*Settings) *int) setter {
+	shape := func() *schema.Schema {
+		return &schema.Schema{Type: "integer", Minimum: new(1.0), Maximum: new(float64(maxJobs))}
+	}
+	return setter{shape: shape, store: func(s *Settings, value string) error {
+		if count(1, field).store(s, value) != nil || *field(s) > maxJobs {
+			return fmt.Errorf("use a number of %s from 1 to %d", things, maxJobs)
 		}
 		return nil
 	}}

@@ -41,6 +41,10 @@ type Settings struct {
 	Protect   []string      `json:"protect,omitempty"`
 	MayEdit   []string      `json:"may_edit,omitempty"`
 
+	// Jobs bounds the agents that run at once, and CheckJobs the proving checkouts. Zero, as earlier versions stored, is one.
+	Jobs      int `json:"jobs,omitempty"`
+	CheckJobs int `json:"check_jobs,omitempty"`
+
 	Attempts int `json:"attempts"`
 	// Rounds caps a build, and MinScore is the least score of a round that is imported.
 	Rounds   int `json:"rounds,omitempty"`

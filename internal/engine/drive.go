@@ -17,6 +17,7 @@ import (
 	"bridle/internal/ledger"
 	"bridle/internal/pipeline"
 	"bridle/internal/prove"
+	"bridle/internal/repo"
 	"bridle/internal/task"
 	"bridle/internal/tasklist"
 	"bridle/internal/text"
@@ -38,15 +39,21 @@ type job struct {
 	against reference
 	// parent is set once a role has been given to a subagent.
 	parent *parent
+	// berth is nil for a job that is the only one of its command, and so waits for nobody.
+	berth *berth
 }
 
 // drive carries out a task's steps until its pipeline stops. The record is saved after every
 // step, so an error or a crash loses at most the step in hand.
 func (r *runner) drive(ctx context.Context, entry *Entry, board *Board) error {
+	return r.newJob(entry, board).carryOut(ctx)
+}
+
+func (r *runner) newJob(entry *Entry, board *Board) *job {
 	if record := entry.record; record != nil && !record.State.Accepted {
 		record.Supervision = nil // the run takes over a task that was put aside
 	}
-	return (&job{runner: r, task: entry.Task, record: entry.record, start: board}).carryOut(ctx)
+	return &job{runner: r, task: entry.Task, record: entry.record, start: board}
 }
 
 func (j *job) carryOut(ctx context.Context) (err error) {
@@ -60,7 +67,16 @@ func (j *job) carryOut(ctx context.Context) (err error) {
 		j.focus(nil)
 	}()
 	for j.record.State.Next().Action != pipeline.Stop {
-		seen, err := blockIfUnobserved(j.step(ctx))
+		var seen pipeline.Observation
+		served, err := j.takePlace(ctx)
+		if served {
+			continue
+		} else if err == nil {
+			seen, err = blockIfUnobserved(j.step(ctx))
+		}
+		if halted := stopped(ctx, err); halted != nil {
+			seen, err = halted, nil
+		}
 		if errors.Is(err, errTicked) {
 			j.notice("the task has been ticked in the list, so it is left at that")
 			return nil
@@ -186,24 +202,38 @@ func (j *job) followBranch() (pipeline.Observation, error) {
 		return nil, err
 	}
 	hadWork := record.State.Work != record.Base.Tree
-	work, conflicts, err := j.Repo.Reapply(record.Base, record.State.Work, tip)
+	conflicts, err := j.reapply(tip)
+	if err != nil {
+		return nil, err
+	}
+	if hadWork {
+		j.notice("%s has moved; the work is reapplied on %.8s", j.book.Branch, tip.ID)
+		err = j.keep(record.State.Work)
+	}
+	if err == nil && len(conflicts) > 0 {
+		err = j.claimFiles()
+	}
+	return pipeline.Moved{Conflicts: conflicts}, err
+}
+
+// reapply gives the record another base, and returns the files in which the work then has conflict markers.
+func (j *job) reapply(onto repo.Commit) (conflicts []string, err error) {
+	record := j.record
+	work, conflicts, err := j.Repo.Reapply(record.Base, record.State.Work, onto)
 	if err != nil {
 		return nil, err
 	}
 	if record.State.Red != nil {
 		red := *record.State.Red
-		if red.Tree, _, err = j.Repo.Reapply(record.Base, red.Tree, tip); err != nil {
+		if red.Tree, _, err = j.Repo.Reapply(record.Base, red.Tree, onto); err != nil {
 			return nil, err
 		}
 		// A file that has to be merged by hand cannot stay frozen.
 		red.Files = slices.DeleteFunc(slices.Clone(red.Files), func(file string) bool { return slices.Contains(conflicts, file) })
 		record.State.Red = &red
 	}
-	if record.Base, record.State.Work = tip, work; hadWork {
-		j.notice("%s has moved; the work is reapplied on %.8s", j.book.Branch, tip.ID)
-		err = j.keep(work)
-	}
-	return pipeline.Moved{Conflicts: conflicts}, err
+	record.Base, record.State.Work = onto, work
+	return conflicts, nil
 }
 
 // keep pins a piece of work under refs/bridle/. Earlier pieces keep their own refs.
@@ -263,6 +293,10 @@ func (j *job) subject(work string) (prove.Subject, error) {
 	if err != nil {
 		return prove.Subject{}, err
 	}
+	return j.subjectOn(board, work)
+}
+
+func (j *job) subjectOn(board *Board, work string) (prove.Subject, error) {
 	base, err := j.reference()
 	if err != nil {
 		return prove.Subject{}, err

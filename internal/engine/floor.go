@@ -1,5 +1,7 @@
 package engine
 
+import "context"
+
 // fork returns a session for one more task, with its own events and logs.
 func (s *Session) fork() *Session {
 	host := *s.Host
@@ -25,6 +27,21 @@ func (s *Session) aside() (resume func()) {
 	}
 	s.floor.Unlock()
 	return s.takeFloor
+}
+
+// await gives up the floor until a condition holds, or ctx ends. Whoever changes what a condition reads broadcasts on changed.
+func (s *Session) await(ctx context.Context, ready func() bool) error {
+	defer context.AfterFunc(ctx, func() {
+		s.floor.Lock()
+		defer s.floor.Unlock()
+		s.changed.Broadcast()
+	})()
+	for ctx.Err() == nil && !ready() {
+		s.hasFloor.Store(false)
+		s.changed.Wait()
+		s.hasFloor.Store(true)
+	}
+	return ctx.Err()
 }
 
 func (s *Session) takeFloor() {

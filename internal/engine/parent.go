@@ -160,7 +160,7 @@ func (p *parent) startingPoint() (string, error) {
 
 // launch starts the process, and returns once its prompt has been counted.
 func (p *parent) launch(ctx context.Context, runner agent.Agent, choice config.Agent, first Assignment, workspace os.FileInfo) (err error) {
-	process := &parentProcess{Session: p.job.fork(), choice: choice, name: agentName(runner), workspace: workspace}
+	process := &parentProcess{Session: p.job.Session.fork(), choice: choice, name: agentName(runner), workspace: workspace}
 	process.worker = p.job.worker
 	process.focus(p.job.record)
 	if p.desk.Dir, err = filepath.EvalSymlinks(first.Dir); err != nil {

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"bridle/internal/config"
 	"bridle/internal/crash"
@@ -89,10 +91,14 @@ func (r *runner) recover() error {
 		return err
 	}
 	defer r.focus(nil)
-	for _, record := range r.records {
-		if !record.Active && record.Intent == nil && record.Workspace == "" {
-			continue
-		}
+	left := slices.DeleteFunc(slices.Collect(maps.Values(r.records)), func(record *ledger.Record) bool {
+		return !record.Active && record.Intent == nil && record.Workspace == ""
+	})
+	// The commits of a batch are finished in their order.
+	slices.SortFunc(left, func(a, b *ledger.Record) int {
+		return cmp.Or(a.Intent, &ledger.Intent{}).At.Compare(cmp.Or(b.Intent, &ledger.Intent{}).At)
+	})
+	for _, record := range left {
 		r.focus(record)
 		j := &job{runner: r, record: record}
 		if err := j.recover(); err != nil {

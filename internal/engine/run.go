@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 
 	"bridle/internal/agent"
 	"bridle/internal/config"
@@ -51,6 +52,8 @@ type course struct {
 	Options
 	book   *land.Book
 	lander *land.Lander
+	// pool is the directory of the workspaces and proving checkouts.
+	pool string
 
 	// records mirrors the ledger, as of revision.
 	records  map[string]*ledger.Record
@@ -103,11 +106,23 @@ func (p *Project) beginRunner(ctx context.Context, book *land.Book, options Opti
 	}
 	session.Host.ReadOnly = append(session.Host.ReadOnly, site.Pools(home, p.Repo))
 	pool := site.Pool(home, p.Repo, book.Branch)
+	proofs := make([]string, max(p.Settings.CheckJobs, 1))
+	for i := range proofs {
+		proofs[i] = pooled(pool, "proof", i+1)
+	}
 	return &runner{
-		Session: session, course: &course{Options: options, book: book, lander: &land.Lander{Book: book, Ledger: session.store}},
-		prover: prove.New(session.Host, p.Repo, session.store, filepath.Join(pool, "proof")),
-		work:   session.Host.Site(p.Repo, filepath.Join(pool, "work")),
+		Session: session, course: &course{Options: options, pool: pool, book: book, lander: &land.Lander{Book: book, Ledger: session.store}},
+		prover: prove.New(session.Host, p.Repo, session.store, proofs...),
+		work:   session.Host.Site(p.Repo, pooled(pool, "work", 1)),
 	}, nil
+}
+
+// pooled returns the directory of one of several checkouts, which are numbered from 1.
+func pooled(pool, kind string, number int) string {
+	if number > 1 {
+		kind += "-" + strconv.Itoa(number)
+	}
+	return filepath.Join(pool, kind)
 }
 
 func (r *runner) runAll(ctx context.Context) error {
@@ -138,33 +153,6 @@ func (r *runner) runAll(ctx context.Context) error {
 			return cmp.Or(err, stopped)
 		}
 	}
-}
-
-// runReady takes tasks one after another until none is ready.
-func (r *runner) runReady(ctx context.Context) error {
-	for !r.Once || len(r.finished) == 0 {
-		board, err := r.board()
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return err
-		}
-		order := board.schedule(r.selected)
-		if len(order) == 0 {
-			return nil
-		}
-		own := r.fork()
-		own.attend(func() {
-			err = (&runner{own, r.course, r.prover.For(own.Host), r.work.Lend(own.Host)}).drive(ctx, order[0], board)
-		})
-		if err != nil {
-			return err
-		}
-		if len(order) > 1 {
-			if err := r.sameFailure(); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 func (r *runner) selected(entry *Entry) bool { return r.selection == nil || r.selection[entry.Key] }
@@ -211,6 +199,8 @@ func (r *runner) save(record *ledger.Record) error {
 	return cmp.Or(r.store.Save(r.book.Scope, record), r.troubled())
 }
 
+var errSameFailure = errors.New("tasks in a row failed the same way")
+
 func (r *runner) sameFailure() error {
 	if len(r.finished) < sameFailureLimit {
 		return nil
@@ -228,7 +218,7 @@ func (r *runner) sameFailure() error {
 	if way(last[0]) == "" || slices.ContainsFunc(last, func(record *ledger.Record) bool { return way(record) != way(last[0]) }) {
 		return nil
 	}
-	return fault.New(fault.Failed, "%d tasks in a row failed the same way (%s)", sameFailureLimit, last[0].State.Halt.Reason).
+	return fault.New(fault.Failed, "%d %w (%s)", sameFailureLimit, errSameFailure, last[0].State.Halt.Reason).
 		Try("look for a common cause with `bridle log %s`, mend it, and `bridle task retry` each of %[1]s, %s and %s", last[0].ID, last[1].ID, last[2].ID)
 }
 

@@ -39,7 +39,8 @@ type Session struct {
 // common is what all the sessions of a run share.
 type common struct {
 	// floor guards all that tasks share, here and in the runner; see [Session.attend].
-	floor sync.Mutex
+	floor   sync.Mutex
+	changed sync.Cond
 
 	store  *ledger.Ledger
 	run    *ledger.Run
@@ -74,6 +75,7 @@ func (p *Project) Begin(ctx context.Context, scope ledger.Scope, report func(led
 		return nil, err
 	}
 	s := &Session{Project: p, Host: host, common: &common{report: report, exhausted: map[string]bool{}, warned: map[string]bool{}, pauses: map[string]pause{}}}
+	s.changed.L = &s.floor
 	if err := s.hold(ctx, scope); err != nil {
 		return nil, err
 	}
@@ -169,6 +171,13 @@ func (s *Session) focus(record *ledger.Record) {
 		s.subject = ledger.Event{Task: record.ID, Key: record.Key, Attempt: record.State.Attempt}
 		s.Host.Logs = filepath.Join(s.logs, text.Slug(record.ID)+"-attempt-"+strconv.Itoa(record.State.Attempt))
 	}
+}
+
+// number makes later events those of a worker. Zero ends that.
+func (s *Session) number(worker int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.worker = worker
 }
 
 func (s *Session) troubled() error {

@@ -56,7 +56,7 @@ func (j *job) write(ctx context.Context, role pipeline.Role) (pipeline.Observati
 	if err := j.mayAttempt(); err != nil {
 		return nil, err
 	}
-	if err := j.prover.Baseline(ctx, record.Base, j.task.ID, j.check); err != nil {
+	if err := j.baseline(ctx); err != nil {
 		return nil, err
 	}
 	crash.Point("baseline")
@@ -202,6 +202,12 @@ func (j *job) tryOut(ctx context.Context, from, last string) (problems []evidenc
 	subject, err := j.subject(work)
 	if err != nil {
 		return nil, last, err
+	}
+	// Beside other tasks, the repository checks wait for the merge queue, unless the work is bound to come back anyway.
+	if j.hasCompany() {
+		if passes, err := j.prover.Screen(ctx, subject); passes || err != nil {
+			return nil, work, err
+		}
 	}
 	proof, _, err := j.prover.Prove(ctx, subject)
 	return proof.Problems, work, err

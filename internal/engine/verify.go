@@ -54,6 +54,8 @@ type VerifiedCommit struct {
 	repo.Commit
 	Subject string          `json:"subject"`
 	Checks  []prove.Finding `json:"checks"`
+	// CheckedAt is the later commit that the repository checks ran on instead, where this one landed in a batch.
+	CheckedAt string `json:"checked_at,omitempty"`
 }
 
 // A BadReceipt is a note that is unreadable, or not about its commit.
@@ -77,6 +79,8 @@ type verifier struct {
 	// book is nil without a task list, and done holds the tasks that are done at the last commit.
 	book *land.Book
 	done []doneTask
+	// lineage is the landed commits up to the end of the range, and on to HEAD if that comes later.
+	lineage trail
 }
 
 // Verify proves HEAD, or the commits of a range, again. Unless it is told to reopen tasks, it leaves
@@ -177,45 +181,51 @@ func (v *verifier) prove(ctx context.Context, commits []repo.LogEntry) error {
 	}
 	v.result.Done = len(v.done)
 	v.audit(history, inRange, v.tickedBefore(history, commits[len(commits)-1]))
-	if v.Range != "" {
-		if err := v.proveEarlier(ctx, slices.DeleteFunc(slices.Clone(inRange), func(l *Landed) bool { return l.ID == tip.ID })); err != nil {
-			return err
-		}
+	if v.lineage = history; v.Range == "" {
+		return v.proveCommit(ctx, duty{on: tip, history: history, tasks: v.done}, true)
 	}
-	return v.proveCommit(ctx, tip, history, v.done, tip.ID == head.ID)
-}
-
-// proveEarlier holds each commit to its own receipt and its own task.
-func (v *verifier) proveEarlier(ctx context.Context, commits trail) error {
-	for _, l := range slices.Backward(sample(v, commits, "earlier commit")) {
-		own := slices.DeleteFunc(slices.Clone(v.done), func(t doneTask) bool { return t.landed == nil || t.landed.ID != l.ID })
-		if t := (doneTask{landed: l}); t.receipted() {
-			t.Task = receiptTask(l.Receipt)
-			own = []doneTask{t}
-		}
-		if err := v.proveCommit(ctx, l.LogEntry, trail{l}, own, false); err != nil {
+	if err := v.extendLineage(tip, head); err != nil {
+		return err
+	}
+	earlier := slices.DeleteFunc(slices.Clone(inRange), func(l *Landed) bool { return l.ID == tip.ID })
+	for _, d := range v.duties(sample(v, earlier, "earlier commit"), duty{on: tip, history: history, tasks: v.done}) {
+		if err := v.proveCommit(ctx, d, d.on.ID == head.ID && d.on.ID == tip.ID); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// proveCommit runs the repository checks and those of some tasks. Current is set if the commit is HEAD.
-func (v *verifier) proveCommit(ctx context.Context, on repo.LogEntry, history trail, tasks []doneTask, current bool) error {
+// ownTask returns the task that an earlier commit is held to: that of its own receipt.
+func (v *verifier) ownTask(l *Landed) []doneTask {
+	if t := (doneTask{landed: l}); t.receipted() {
+		t.Task = receiptTask(l.Receipt)
+		return []doneTask{t}
+	}
+	return slices.DeleteFunc(slices.Clone(v.done), func(t doneTask) bool { return t.landed == nil || t.landed.ID != l.ID })
+}
+
+// proveCommit runs the checks that a commit is held to. Current is set if the commit is HEAD.
+func (v *verifier) proveCommit(ctx context.Context, d duty, current bool) error {
+	on := d.on
 	var own []prove.Claim
 	v.result.Unchecked = nil
-	for _, t := range tasks {
+	for _, t := range d.tasks {
 		if claim, found := v.taskClaim(t, on.Commit, current); found {
 			own = append(own, claim)
 		} else if !t.landed.imports() {
 			v.result.Unchecked = append(v.result.Unchecked, t.ID)
 		}
 	}
-	own = append(own, criterionClaims(history)...)
+	own = append(own, criterionClaims(d.history)...)
 	findings, err := v.prover.Verify(ctx, on.Commit, func(detected []check.Check) []prove.Claim {
-		return append(v.repositoryClaims(history, on.Commit, current, detected), sample(v, own, "task check")...)
+		var shared []prove.Claim
+		if d.checkedAt == "" {
+			shared = v.repositoryClaims(d.history, on.Commit, current, detected)
+		}
+		return append(shared, sample(v, own, "task check")...)
 	})
-	v.result.Commits = append(v.result.Commits, VerifiedCommit{on.Commit, on.Subject, findings})
+	v.result.Commits = append(v.result.Commits, VerifiedCommit{on.Commit, on.Subject, findings, d.checkedAt})
 	return err
 }
 

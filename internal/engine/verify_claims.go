@@ -103,8 +103,11 @@ func (v *verifier) repositoryClaims(history trail, on repo.Commit, current bool,
 	for _, c := range checks {
 		claim := prove.Claim{Check: c}
 		// A check of some paths only is not in every receipt.
-		if history.newest(func(l *Landed) (found bool) { claim.Record, found = v.recordOf(l, c, false); return found }) != nil {
-			claim.Known, claim.Least = claim.Record.Known, claim.Record.Passed
+		if l := history.newest(func(l *Landed) (found bool) { claim.Record, found = v.recordOf(l, c, false); return found }); l != nil {
+			// The count of a batch that history has lost the end of includes tests that are gone with it.
+			if claim.Known = claim.Record.Known; !l.insideBatch() || v.batchTop(l) != nil {
+				claim.Least = claim.Record.Passed
+			}
 		} else if newest != nil {
 			for _, record := range newest.Receipt.Predicate.Checks {
 				claim.Known = append(claim.Known, record.Known...)

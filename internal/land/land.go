@@ -35,46 +35,90 @@ type Delivery struct {
 // is to observe: that the task has landed, that something is in the way, or that the tree to land
 // is no longer the proven one. The caller saves the record with that observation applied.
 func (l *Lander) Land(d Delivery) (pipeline.Observation, error) {
-	r, record := l.Book.Repo, d.Record
-	inPlace, current, err := l.stillProven(d)
+	seen, err := l.LandAll([]Delivery{d})
+	if err != nil {
+		return nil, err
+	}
+	return seen[0], nil
+}
+
+// LandAll is [Lander.Land] for work that is stacked, each delivery's on the tree of the one before. Each gets
+// a commit, and the branch moves once, to the last, so it never has a tree that the repository checks did not see.
+func (l *Lander) LandAll(stack []Delivery) ([]pipeline.Observation, error) {
+	seen := slices.Repeat([]pipeline.Observation{pipeline.Moved{}}, len(stack))
+	inPlace, current, err := l.stillProven(stack)
 	if err != nil || !current {
-		return pipeline.Moved{}, err
+		return seen, err
 	}
-	if d.Landing.Commit, err = l.commit(d); err != nil {
-		return nil, err
+	from := stack[0].Record.Base
+	top, records := from, make([]*ledger.Record, len(stack))
+	for i := range stack {
+		d := &stack[i]
+		if records[i], d.Record.Base = d.Record, top; i > 0 {
+			d.Receipt.Predicate.Base = top.ID
+		}
+		if top, err = l.prepare(*d); err != nil {
+			return nil, err
+		}
+		d.Landing.Commit, d.Landing.At = top, time.Now()
 	}
-	crash.Point("committed")
-	if err := r.SetNote(d.Landing.Commit.ID, []byte(d.Mask(string(d.Receipt.Encode())))); err != nil {
-		return nil, err
+	for i, d := range stack {
+		if d.Record.Intent = (&ledger.Intent{Landing: d.Landing, From: from, InPlace: inPlace[i]}); d.Landing.Commit != top {
+			d.Record.Intent.Through = top
+		}
 	}
-	crash.Point("noted")
-	if err := r.SetRef(record.Ref, d.Landing.Commit.ID); err != nil {
-		return nil, err
-	}
-	crash.Point("pinned")
-	d.Landing.At = time.Now()
-	record.Intent = &ledger.Intent{Landing: d.Landing, From: record.Base, InPlace: inPlace}
-	if err := l.Ledger.Save(l.Book.Scope, record); err != nil {
+	if err := l.Ledger.SaveAll(l.Book.Scope, records); err != nil {
 		return nil, err
 	}
 	crash.Point("intended")
-	seen, err := l.finish(record, r.Advance(l.Book.Branch, record.Base, d.Landing.Commit))
-	if halted, ok := seen.(pipeline.Halted); ok && halted.Cause == pipeline.InTheWay {
-		// The user may have started to edit the list just now, which moves the tick out of the commit.
-		if _, current, err := l.stillProven(d); err != nil || !current {
-			return pipeline.Moved{}, err
+	advancing := l.Book.Repo.Advance(l.Book.Branch, from, top)
+	for i, record := range records {
+		if seen[i], err = l.finish(record, advancing); err != nil {
+			return nil, err
 		}
 	}
-	return seen, err
+	if halted, ok := seen[0].(pipeline.Halted); ok && halted.Cause == pipeline.InTheWay {
+		// The user may have started to edit the list just now, which moves the tick out of the commit.
+		if _, current, err := l.stillProven(stack); err != nil || !current {
+			return slices.Repeat([]pipeline.Observation{pipeline.Moved{}}, len(stack)), err
+		}
+	}
+	return seen, nil
 }
 
-func (l *Lander) stillProven(d Delivery) (inPlace ledger.InPlace, current bool, err error) {
-	tip, err := l.Book.Repo.Tip(l.Book.Branch)
-	if err != nil || tip.ID != d.Record.Base.ID {
-		return inPlace, false, err
+// prepare makes a delivery's commit, with its receipt, and pins it.
+func (l *Lander) prepare(d Delivery) (repo.Commit, error) {
+	r := l.Book.Repo
+	commit, err := l.commit(d)
+	if err != nil {
+		return commit, err
 	}
-	tree, inPlace, err := l.Book.Compose(d.Record.State.Work, d.Tick)
-	return inPlace, tree == d.Record.State.Proof.Tree, err
+	crash.Point("committed")
+	if err := r.SetNote(commit.ID, []byte(d.Mask(string(d.Receipt.Encode())))); err != nil {
+		return commit, err
+	}
+	crash.Point("noted")
+	err = r.SetRef(d.Record.Ref, commit.ID)
+	crash.Point("pinned")
+	return commit, err
+}
+
+// stillProven reports whether a stack stands on the branch's tip, and ends in the tree that all its proofs name.
+func (l *Lander) stillProven(stack []Delivery) (inPlace []ledger.InPlace, current bool, err error) {
+	tip, err := l.Book.Repo.Tip(l.Book.Branch)
+	if err != nil || tip.ID != stack[0].Record.Base.ID {
+		return nil, false, err
+	}
+	top := stack[len(stack)-1].Record.State.Proof.Tree
+	for _, d := range stack {
+		state := d.Record.State
+		tree, rest, err := l.Book.Compose(state.Work, d.Tick)
+		if err != nil || tree != state.Proof.Tree || state.Proof.CheckedTree() != top {
+			return nil, false, err
+		}
+		inPlace = append(inPlace, rest)
+	}
+	return inPlace, true, nil
 }
 
 // finish does what follows from the outcome of moving the branch. An error leaves the intent for the next run.
@@ -124,6 +168,9 @@ func (l *Lander) message(d Delivery) string {
 		fmt.Fprintf(&message, "Task: %s\n\n", text.Line(t.Title, 1000))
 	}
 	fmt.Fprintf(&message, "Proof level %s. %s\n\n", d.Landing.Level, d.Receipt.Predicate.Summary())
+	if batch := d.Receipt.Predicate.Batch; batch != nil {
+		fmt.Fprintf(&message, "The repository checks ran on tree %.8s, for %s together.\n\n", batch.Tree, text.Count(len(batch.Tasks), "task"))
+	}
 	fmt.Fprintf(&message, "Task-ID: %s\nBridle-Task: %s\n", text.Line(t.ID, 200), l.Book.Trailer(t))
 	return message.String()
 }

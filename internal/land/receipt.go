@@ -50,6 +50,8 @@ type Predicate struct {
 	// Base is the commit that the checks' results were compared with.
 	Base   string                 `json:"base,omitempty"`
 	Checks []evidence.CheckRecord `json:"checks"`
+	// Batch is set if the repository checks ran once for several tasks, on the tree of the last one's commit.
+	Batch *evidence.Batch `json:"batch,omitempty"`
 	// TaskCheck is the task's own check, in full.
 	TaskCheck *check.Check `json:"task_check,omitempty"`
 	// Red is the sight of the task's tests failing, and Promise the tests that it lands failing.
@@ -121,7 +123,7 @@ func NewReceipt(list string, record *ledger.Record, calls []*ledger.Call) Receip
 		Task: TaskRef{list, record.Key, record.ID, record.Title}, Level: state.Level(),
 		Pipeline: state.Pipeline, Fallback: state.Fallback, Attempts: state.Attempt, Base: record.Base.ID,
 		Checks: append([]evidence.CheckRecord{}, proof.Checks...), Red: state.Red, Promise: proof.Promise,
-		Remarks: proof.Remarks, Usage: ledger.Total(calls),
+		Remarks: proof.Remarks, Batch: proof.Batch, Usage: ledger.Total(calls),
 	}
 	if !state.Ticks() {
 		p.NeedsPerson = state.Person

@@ -1,6 +1,7 @@
 package land
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -18,7 +19,7 @@ import (
 // moves the branch, and returns no observation; [Lander.Amend] then does the rest.
 func (l *Lander) Resume(record *ledger.Record) (pipeline.Observation, error) {
 	intent := record.Intent
-	err := l.Book.Repo.FinishAdvance(l.Book.Branch, intent.From, intent.Commit, intent.At)
+	err := l.Book.Repo.FinishAdvance(l.Book.Branch, intent.From, cmp.Or(intent.Through, intent.Commit), intent.At)
 	if !intent.Untick {
 		return l.finish(record, err)
 	}

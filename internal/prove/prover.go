@@ -65,6 +65,9 @@ func New(host *site.Host, r *repo.Repo, cache *ledger.Ledger, dirs ...string) *P
 // For returns a prover with the same checkouts and knowledge, whose logs and events are another host's.
 func (p *Prover) For(host *site.Host) *Prover { return &Prover{bench: p.bench, host: host} }
 
+// Idle reports whether a proving checkout is free.
+func (p *Prover) Idle() bool { return len(p.free) > 0 }
+
 // borrowing is deferred by each exported method, to give back a checkout that was borrowed during it.
 func (p *Prover) borrowing() (giveBack func()) {
 	had := p.site != nil

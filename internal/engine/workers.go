@@ -1,0 +1,232 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"bridle/internal/fault"
+	"bridle/internal/mergequeue"
+	"bridle/internal/site"
+	"bridle/internal/task"
+)
+
+// backlog is how many tasks may be under way for each worker, counting those that wait in the merge queue.
+const backlog = 4
+
+// A shift is the tasks that are under way, from when a run starts taking them until none is ready. The floor guards it.
+type shift struct {
+	*runner
+	// ctx ends, by abort, when no task may go on.
+	ctx   context.Context //nolint:containedctx // batches outlive the task that sets them off
+	abort context.CancelFunc
+	// stopped is why no further task is started.
+	stopped error
+
+	jobs map[string]*job
+	// started counts the jobs that were given a goroutine, and begun those that have had the floor.
+	started, begun int
+	// stirred is set when another task may be able to start, and ended once one has come to its end.
+	stirred, ended bool
+
+	// idle holds the workspaces that no job has, and wanting counts the jobs that wait for one.
+	idle    []*workspace
+	wanting int
+	queue   mergequeue.Queue
+	// batches counts those that are over.
+	batches int
+	// tried holds the task checks that have run on some base.
+	tried map[string]bool
+}
+
+// A workspace is one worker's. Their number bounds the agents that run at once.
+type workspace struct {
+	// site is nil until it is first used.
+	site   *site.Site
+	number int
+}
+
+// A berth is where a job stands among the others of its shift.
+type berth struct {
+	*shift
+	stop context.CancelCauseFunc
+	// workspace is the one that the job has, or had last; it has it while it is seated.
+	workspace *workspace
+	seated    bool
+	ticket
+}
+
+func (r *runner) workers() int { return max(r.Settings.Jobs, 1) }
+
+// hasCompany reports whether other tasks may be under way beside this one.
+func (j *job) hasCompany() bool { return j.berth != nil && j.workers() > 1 }
+
+// fork returns a runner for one more task or batch. It has no workspace yet.
+func (r *runner) fork() *runner {
+	session := r.Session.fork()
+	return &runner{Session: session, course: r.course, prover: r.prover.For(session.Host)}
+}
+
+// runReady takes tasks, as many at once as there are workers, until none is ready.
+func (r *runner) runReady(ctx context.Context) error {
+	s := &shift{runner: r, jobs: map[string]*job{}, tried: map[string]bool{}, idle: []*workspace{{r.work, 1}}}
+	for number := 2; number <= r.workers(); number++ {
+		s.idle = append(s.idle, &workspace{number: number})
+	}
+	s.ctx, s.abort = context.WithCancel(ctx)
+	var watching sync.WaitGroup
+	watching.Go(s.watch)
+	r.attend(func() {
+		for s.halt(s.startReady()); len(s.jobs) > 0; s.halt(s.startReady()) {
+			s.stirred = false
+			_ = r.await(context.WithoutCancel(ctx), func() bool { return s.stirred }) // it waits for every job, whatever happens
+		}
+	})
+	s.abort()
+	watching.Wait()
+	r.work.Lend(r.Host)
+	return s.stopped
+}
+
+// watch looks out for what people decide in other processes.
+func (s *shift) watch() {
+	const interval = 200 * time.Millisecond
+	session := s.Session.fork()
+	for ticks := time.Tick(interval); ; {
+		select {
+		case <-s.ctx.Done():
+			return
+		case <-ticks:
+		}
+		session.attend(func() {
+			s.heedStops()
+			if revision, err := s.store.Revision(); err == nil && revision != s.revision {
+				s.stir()
+			}
+		})
+	}
+}
+
+func (s *shift) stir() {
+	s.stirred = true
+	s.changed.Broadcast()
+}
+
+// halt starts no further task after an error. At a limit, the tasks that are under way go on as far as it lets them,
+// since their agents are paid for. Any other fault is likely to be theirs too, and may have left a landing half done.
+func (s *shift) halt(err error) {
+	switch {
+	case err == nil:
+	case errors.Is(err, errLimit) || errors.Is(err, errSameFailure) || fault.KindOf(err) == fault.Waiting:
+		s.stopped = cmp.Or(s.stopped, err)
+	case s.ctx.Err() == nil || s.stopped == nil || errors.Is(s.stopped, errLimit):
+		s.stopped = err
+		s.abort()
+	}
+}
+
+// startReady starts the tasks that may run beside those under way.
+func (s *shift) startReady() error {
+	room := min(len(s.idle)-s.wanting, backlog*s.workers()-len(s.jobs))
+	if s.Once {
+		room = min(room, 1-len(s.jobs)-len(s.finished))
+	}
+	if room <= 0 || s.stopped != nil {
+		return nil
+	}
+	board, err := s.board()
+	if err = cmp.Or(err, s.ctx.Err()); err != nil {
+		return err
+	}
+	items := board.items(s.selected)
+	for i, entry := range board.Entries {
+		items[i].Running = s.jobs[entry.Key] != nil
+	}
+	for _, group := range task.Startable(items, room, 1) {
+		if err := s.sameFailure(); err != nil && s.ended {
+			return err
+		}
+		s.start(s.fork().newJob(board.Entries[group[0]], board))
+	}
+	return nil
+}
+
+// start gives a job a workspace and a goroutine. Jobs begin in the order of the list, so that a limit stops the last.
+func (s *shift) start(j *job) {
+	ctx, stop := context.WithCancelCause(s.ctx)
+	j.berth, s.jobs[j.task.Key] = &berth{shift: s, stop: stop}, j
+	s.askedToStop(j) // word that was meant for an earlier run
+	j.sit()
+	turn := s.started
+	s.started++
+	go j.attend(func() {
+		defer stop(nil)
+		_ = j.await(context.WithoutCancel(ctx), func() bool { return s.begun == turn }) // each job before it gets there
+		s.begun++
+		s.changed.Broadcast()
+		if s.stopped == nil {
+			s.halt(j.carryOut(ctx))
+		}
+		j.leaveQueue()
+		j.rise()
+		delete(s.jobs, j.task.Key)
+		s.ended = true
+		s.stir()
+	})
+}
+
+// takeWorkspace waits for a workspace, unless the job has one.
+func (j *job) takeWorkspace(ctx context.Context) error {
+	p := j.berth
+	if p.seated {
+		return nil
+	}
+	p.wanting++
+	p.changed.Broadcast()
+	err := j.await(ctx, func() bool { return len(p.idle) > 0 })
+	if p.wanting--; err == nil {
+		j.sit()
+	}
+	return err
+}
+
+// sit takes an idle workspace. The one that the job had before is the quickest to load, and an agent's session is tied to its path.
+func (j *job) sit() {
+	p := j.berth
+	at := max(slices.Index(p.idle, p.workspace), 0)
+	p.workspace, p.seated = p.idle[at], true
+	p.idle = slices.Delete(p.idle, at, at+1)
+	if p.workspace.site == nil {
+		p.workspace.site = j.Host.Site(j.Repo, pooled(j.pool, "work", p.workspace.number))
+	}
+	if j.work = p.workspace.site.Lend(j.Host); j.hasCompany() {
+		j.number(p.workspace.number)
+	}
+}
+
+// rise gives the workspace back. Low numbers go first, so that a short list makes few checkouts.
+func (j *job) rise() {
+	if p := j.berth; p.seated {
+		p.idle, p.seated, j.work = append(p.idle, p.workspace), false, nil
+		slices.SortFunc(p.idle, func(a, b *workspace) int { return a.number - b.number })
+		j.number(0)
+		p.stir()
+	}
+}
+
+// baseline runs the checks on the base before an agent is paid for. Beside other tasks, the base will have moved by the
+// time of the proof, so a task check is tried only if it is a new command and holds nobody up.
+func (j *job) baseline(ctx context.Context) error {
+	own := j.check
+	if own != nil && j.hasCompany() {
+		if j.berth.tried[own.Run] || !j.prover.Idle() {
+			own = nil
+		} else {
+			j.berth.tried[own.Run] = true
+		}
+	}
+	return j.prover.Baseline(ctx, j.record.Base, j.task.ID, own)
+}
