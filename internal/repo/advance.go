@@ -22,6 +22,9 @@ func (e *InTheWayError) Error() string { return e.Reason }
 
 // Uncommitted returns the tracked paths, among those given or else all, that have staged or unstaged changes.
 func (r *Repo) Uncommitted(paths ...string) ([]string, error) {
+	if r.committed(paths) {
+		return nil, nil
+	}
 	states, err := r.status(r.Root, append([]string{"--untracked-files=no", "--"}, paths...)...)
 	var dirty []string
 	for _, state := range states {

@@ -101,6 +101,9 @@ func (c *Checkout) prepare() error {
 	for _, path := range c.Spare {
 		rules += ignorePattern(path) + "\n"
 	}
+	if old, err := os.ReadFile(c.excludes()); err == nil && string(old) == rules {
+		return nil
+	}
 	return os.WriteFile(c.excludes(), []byte(rules), 0o600)
 }
 
@@ -109,13 +112,10 @@ func ignorePattern(path string) string {
 	return "/" + escape.Replace(strings.TrimSuffix(path, "/"))
 }
 
-// SetHead gives the checkout a new .git that borrows the user's objects and has no remote.
+// SetHead gives the checkout a .git that is as good as new, borrows the user's objects and has no remote.
 // Files that differ from head show there as staged.
 func (c *Checkout) SetHead(head Commit) error {
 	dir := filepath.Join(c.Dir, ".git")
-	if err := RemoveAll(dir); err != nil {
-		return err
-	}
 	files := map[string]string{
 		"HEAD":                    "ref: refs/heads/work\n",
 		"config":                  c.repo.checkoutConfig(),
@@ -134,15 +134,8 @@ func (c *Checkout) SetHead(head Commit) error {
 			files[name] = string(content)
 		}
 	}
-	for _, sub := range []string{"objects/info", "refs/heads", "info", "hooks"} {
-		if err := os.MkdirAll(filepath.Join(dir, sub), 0o755); err != nil {
-			return err
-		}
-	}
-	for name, content := range files {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644); err != nil {
-			return err
-		}
+	if err := (layout{[]string{".", "hooks", "info", "objects", "objects/info", "refs", "refs/heads"}, files}).impose(dir); err != nil {
+		return err
 	}
 	return copyIndex(c.index(), filepath.Join(dir, "index"))
 }

@@ -5,11 +5,12 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"os"
+	"strconv"
 	"strings"
 )
 
-// An index is a checkout's index as git wrote it. Bridle only reads it, and only to see that git
-// would have nothing to do; see gitformat-index(5).
+// An index is an index file as git wrote it; see gitformat-index(5). Bridle only ever reads one,
+// to spare git a run whose answer is plain.
 type index struct {
 	// entries are sorted by path.
 	entries []indexEntry
@@ -42,15 +43,40 @@ func (e indexEntry) time(field int) int64 {
 
 func (e indexEntry) id() string { return hex.EncodeToString([]byte(e.record[statSize:])) }
 
+func (e indexEntry) entry() Entry {
+	return Entry{Mode(strconv.FormatUint(uint64(e.number(modeField)), 8)), e.id()}
+}
+
+// editsTo returns what [Repo.Edit] has to change to make one index's tree into another's.
+func (x *index) editsTo(after *index) map[string]Entry {
+	edits := map[string]Entry{}
+	for was, is := x.entries, after.entries; len(was)+len(is) > 0; {
+		switch {
+		case len(is) == 0 || len(was) > 0 && was[0].path < is[0].path:
+			edits[was[0].path], was = Entry{}, was[1:]
+		case len(was) == 0 || is[0].path < was[0].path:
+			edits[is[0].path], is = is[0].entry(), is[1:]
+		default:
+			if was[0].record != is[0].record {
+				edits[is[0].path] = is[0].entry()
+			}
+			was, is = was[1:], is[1:]
+		}
+	}
+	return edits
+}
+
+func (c *Checkout) readIndex() *index { return c.repo.readIndex(c.index()) }
+
 // readIndex returns nil for anything but a plain index of version 2.
-func (c *Checkout) readIndex() *index {
+func (r *Repo) readIndex(file string) *index {
 	const signature, headerSize = "DIRC\x00\x00\x00\x02", 12
-	info, statErr := os.Stat(c.index())
-	data, err := os.ReadFile(c.index())
+	info, statErr := os.Stat(file)
+	data, err := os.ReadFile(file)
 	if statErr != nil || err != nil || len(data) < headerSize || !bytes.HasPrefix(data, []byte(signature)) {
 		return nil
 	}
-	idSize, count, rest := len(c.repo.EmptyTree())/2, binary.BigEndian.Uint32(data[len(signature):]), string(data[headerSize:])
+	idSize, count, rest := len(r.EmptyTree())/2, binary.BigEndian.Uint32(data[len(signature):]), string(data[headerSize:])
 	x := &index{written: info.ModTime().UnixNano(), entries: make([]indexEntry, 0, min(int(count), len(rest)/statSize))}
 	for range count {
 		flags := statSize + idSize
@@ -69,7 +95,8 @@ func (c *Checkout) readIndex() *index {
 	return x
 }
 
-// cachedTree returns the root of the TREE extension, where that comes first and is up to date.
+// cachedTree returns the root of the TREE extension, where that is up to date and comes first.
+// It does not come first in a split index, whose entries are partly elsewhere.
 func cachedTree(extensions string, idSize int) string {
 	const headerSize = 8
 	if len(extensions) < headerSize || !strings.HasPrefix(extensions, "TREE") {

@@ -22,16 +22,32 @@ func (c *Checkout) Snapshot(from, keepRef string) (Snapshot, error) {
 	if err := c.prepare(); err != nil {
 		return s, err
 	}
+	before := c.readIndex()
 	_, warnings, err := c.git("add", "-A")
 	if err != nil || strings.Contains(warnings, "embedded git repository") {
 		if s.Nested, err = c.addWithoutNested(from); err != nil {
 			return s, err
 		}
 	}
-	if s.Tree, _, err = c.git("write-tree"); err != nil {
+	if s.Tree, err = c.writeTree(before); err != nil {
 		return s, err
 	}
 	return s, c.snapshotSubmodules(&s, from, keepRef)
+}
+
+// writeTree returns the tree of the index. A small change from an index whose tree is known takes no process.
+func (c *Checkout) writeTree(before *index) (string, error) {
+	const few = 100
+	if after := c.readIndex(); before != nil && before.tree != "" && after != nil {
+		if edits := before.editsTo(after); len(edits) <= few {
+			// The old tree may have been pruned since, and git does without it.
+			if tree, err := c.repo.Edit(before.tree, edits); err == nil {
+				return tree, nil
+			}
+		}
+	}
+	tree, _, err := c.git("write-tree")
+	return tree, err
 }
 
 func (c *Checkout) addWithoutNested(from string) (nested []string, err error) {

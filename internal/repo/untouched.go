@@ -2,6 +2,7 @@ package repo
 
 import (
 	"bytes"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,8 +22,30 @@ const (
 )
 
 // untouched reports whether every file of the index is certainly as git last saw it.
-func (c *Checkout) untouched(x *index) bool {
-	return x != nil && x.walk(c.Dir, func(dir *os.File, prefix string, files []indexEntry, _ []string) bool {
+func (c *Checkout) untouched(x *index) bool { return c.repo.untouched(c.Dir, x) }
+
+// committed reports whether the user's checkout certainly has no change, staged or not, at or under the paths.
+func (r *Repo) committed(paths []string) bool {
+	if len(paths) == 0 || slices.ContainsFunc(paths, func(path string) bool { return !fs.ValidPath(path) || path == "." }) {
+		return false
+	}
+	x := r.readIndex(filepath.Join(r.GitDir, "index"))
+	if head, err := r.Resolve("HEAD"); err != nil || x == nil || x.tree != head.Tree {
+		return false
+	}
+	x.entries = slices.DeleteFunc(x.entries, func(e indexEntry) bool {
+		return !slices.ContainsFunc(paths, func(path string) bool {
+			rest, found := strings.CutPrefix(e.path, path)
+			return found && (rest == "" || rest[0] == '/')
+		})
+	})
+	x.written = 0 // so that every file is read
+	const few = 20
+	return len(x.entries) <= few && r.untouched(r.Root, x)
+}
+
+func (r *Repo) untouched(root string, x *index) bool {
+	return x != nil && x.walk(root, func(dir *os.File, prefix string, files []indexEntry, _ []string) bool {
 		fd := int(dir.Fd())
 		return !slices.ContainsFunc(files, func(e indexEntry) bool {
 			var stat unix.Stat_t
@@ -30,7 +53,7 @@ func (c *Checkout) untouched(x *index) bool {
 				return true
 			}
 			// A file as young as the index could have changed again within the same tick of the clock.
-			return max(e.time(mtimeField), e.time(ctimeField)) >= x.written && !c.hasContent(e)
+			return max(e.time(mtimeField), e.time(ctimeField)) >= x.written && !r.hasContent(root, e)
 		})
 	})
 }
@@ -47,13 +70,14 @@ func (e indexEntry) describes(stat *unix.Stat_t) bool {
 		e.time(mtimeField) == stat.Mtim.Nano() && e.time(ctimeField) == stat.Ctim.Nano()
 }
 
-func (c *Checkout) hasContent(e indexEntry) bool {
+// hasContent leaves a file with a carriage return to git, whose line-ending rules may take it for changed.
+func (r *Repo) hasContent(root string, e indexEntry) bool {
 	if e.number(modeField) == unix.S_IFLNK || e.number(sizeField) > maxCompared {
 		return false
 	}
-	got, err := os.ReadFile(filepath.Join(c.Dir, e.path))
-	want, wantErr := c.repo.Read(e.id())
-	return err == nil && wantErr == nil && bytes.Equal(got, want)
+	got, err := os.ReadFile(filepath.Join(root, e.path))
+	want, wantErr := r.Read(e.id())
+	return err == nil && wantErr == nil && bytes.Equal(got, want) && !bytes.ContainsRune(got, '\r')
 }
 
 // onlySpare reports whether the checkout certainly holds nothing beyond the index but Spare paths,

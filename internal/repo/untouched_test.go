@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -60,11 +61,60 @@ func TestShortcutsAgreeWithGit(t *testing.T) {
 		if got, want := must(c.Modified()), byGit("diff", "--name-only", "-z"); !slices.Equal(got, want) {
 			rt.Fatalf("modified: got %q, want %q", got, want)
 		}
+		if got, want := must(c.Snapshot(tree, "")).Tree, strings.Join(byGit("write-tree"), ""); got != want {
+			rt.Fatalf("snapshot: got %s, want %s", got, want)
+		}
 		must(c.Reset(tree, Commit{}))
 		if left := slices.Concat(byGit("diff", "--name-only", "-z"), byGit("clean", "-ffdxn", "-e", "/deps", "-e", "/d/kept")); len(left) > 0 {
 			rt.Fatalf("the reset left %q", left)
 		}
 	})
+}
+
+func TestUncommittedAgreesWithGit(t *testing.T) {
+	for _, script := range []string{
+		":", "echo 6 >>kept.txt", "echo 6 >>kept.txt; git add kept.txt", "rm kept.txt", "git rm -q --cached kept.txt", "chmod +x kept.txt",
+		"echo 6 >>kept.txt; git add kept.txt; git show HEAD:kept.txt >kept.txt", "echo >new; git add -N new", "echo >new; git add new; git write-tree",
+		"git update-index --split-index; echo 6 >>kept.txt", "git update-index --index-version 4; echo 6 >>kept.txt",
+		"mkdir new; echo >new/a; git add new; git commit -qm new; echo 1 >new/a",
+		`printf 'a\r\n' >kept.txt; touch -t 203701010000 kept.txt; git commit -qam crlf; echo '*.txt text' >.gitattributes`,
+	} {
+		r := newRepo(t)
+		if result := must(proc.Tool(t.Context(), proc.Spec{Argv: []string{"sh", "-ec", script}, Dir: r.Root, Env: r.env})); result.Code != 0 {
+			t.Fatalf("%s: exit %d", script, result.Code)
+		}
+		got, want := must(r.Uncommitted("kept.txt", "new")), must(r.Uncommitted())
+		if unchanged := script == ":"; !slices.Equal(got, want) || unchanged != (len(want) == 0) || unchanged != r.committed([]string{"kept.txt", "new"}) {
+			t.Errorf("%s: got %q, want %q", script, got, want)
+		}
+	}
+}
+
+func TestAResetLeavesNothingOfWhatWasDoneToGitsDirectory(t *testing.T) {
+	r := newRepo(t)
+	head, c, outside := must(r.Resolve("HEAD")), r.Checkout(t.TempDir()), t.TempDir()
+	sh := func(script string) string {
+		var out strings.Builder
+		if result := must(proc.Tool(t.Context(), proc.Spec{Argv: []string{"sh", "-ec", script, outside}, Dir: c.Dir, Env: r.env, Stdout: &out, Stderr: &out})); result.Code != 0 {
+			t.Fatalf("%s: %s", script, &out)
+		}
+		return out.String()
+	}
+	const describe = `for f in $(find .git | sort); do echo $f $(ls -ld $f | cut -c1-10); [ -d $f -o $f = .git/index ] || cat $f; done`
+	must(c.Reset(head.Tree, head))
+	want := sh(describe)
+	for _, script := range []string{
+		"echo >new; git add new; git commit -qm new; git tag t; git checkout -qb other; git config a.b c", "echo exit >.git/hooks/pre-commit",
+		"rm -rf .git", `mv .git "$0/git"; ln -s "$0/git" .git`, `mv .git/refs "$0/refs"; ln -s "$0/refs" .git/refs`, `mv .git/HEAD "$0"; ln -s "$0/HEAD" .git`,
+		"rm .git/config; mkfifo .git/config", "rm .git/HEAD; mkdir .git/HEAD", "chmod 500 .git/info; chmod 400 .git/config", `ln .git/config "$0/config"`,
+	} {
+		sh(script)
+		before := sh(`ls -R "$0"`)
+		must(c.Reset(head.Tree, head))
+		if got := sh(`[ ! -f "$0/config" ] || echo changed >>"$0/config"; ` + describe); got != want || sh(`ls -R "$0"`) != before {
+			t.Errorf("after %s:\n%s\nwant\n%s", script, got, want)
+		}
+	}
 }
 
 // On a coarse clock, an edit can leave a file with the very times that the index has for it.
