@@ -29,5 +29,5 @@ func (s suite) Run() int {
 func TestMain(m *testing.M) {
 	proc.Dispatch()
 	bridle := func() { os.Exit(cli.Main()) }
-	testscript.Main(suite{m}, map[string]func(){"bridle": bridle, "agent-harness": bridle})
+	testscript.Main(suite{m}, map[string]func(){"bridle": bridle, "agent-harness": bridle, "task-harness": bridle})
 }

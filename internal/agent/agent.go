@@ -43,6 +43,8 @@ type Request struct {
 	NarrowTools bool
 	// Servers are the MCP servers that the agent is given, even if it may only read.
 	Servers []Server
+	// CopilotArgs are added to its command line. Other agents ignore them.
+	CopilotArgs []string
 	// Policy, if set, is held by the pre-tool hook.
 	Policy *policy.Policy
 	// StopSocket, if set, is where the Stop hook asks whether the agent may end its turn.

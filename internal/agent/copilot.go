@@ -76,6 +76,7 @@ func prepareCopilot(c *call) (reader, error) {
 	c.option("--secret-env-vars", c.borrowToken(copilotTokens(c.Env)...))
 	c.option("--add-dir", c.Scratch)
 	c.args(copilotPermissions(c)...)
+	c.args(c.CopilotArgs...)
 	hooks, err := c.hooks(hookwire.Copilot)
 	if err == nil && hooks != nil {
 		err = injectCopilotPlugin(c, hooks)

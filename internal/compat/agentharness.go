@@ -68,7 +68,11 @@ func AgentHarness(ctx context.Context, words, env []string, stdin io.Reader, std
 	commands := harnessCommands()
 	i := slices.IndexFunc(commands, func(c harnessCommand) bool { return len(words) > 0 && c.name == words[0] })
 	if i < 0 {
-		return harnessOverview(commands, words, stdout, stderr)
+		var summaries []summary
+		for _, c := range commands {
+			summaries = append(summaries, summary{c.name, c.about})
+		}
+		return overview(AgentHarnessName, summaries, words, stdout, stderr)
 	}
 	command := commands[i]
 	usage := fmt.Sprintf("usage: %s %s %s\n", AgentHarnessName, command.name, command.usage())
@@ -93,25 +97,6 @@ func AgentHarness(ctx context.Context, words, env []string, stdin io.Reader, std
 	if _, noChecks := errors.AsType[*live.NoChecksError](err); noChecks || fault.KindOf(err) == fault.Refused {
 		return exitFailed
 	}
-	return exitUsage
-}
-
-func harnessOverview(commands []harnessCommand, words []string, stdout, stderr io.Writer) int {
-	var names []string
-	list := ""
-	for _, c := range commands {
-		names, list = append(names, c.name), list+fmt.Sprintf("  %-19s%s\n", c.name, c.about)
-	}
-	usage := fmt.Sprintf("usage: %s [-h] {%s} ...\n", AgentHarnessName, strings.Join(names, ","))
-	problem := "a command is required"
-	if len(words) > 0 {
-		if _, err := (syntax{}).match(words[0]); errors.Is(err, errHelp) {
-			fmt.Fprintf(stdout, "%s\n%s", usage, list)
-			return 0
-		}
-		problem = fmt.Sprintf("invalid choice: %q", words[0])
-	}
-	fmt.Fprintf(stderr, "%s%s: error: %s\n", usage, AgentHarnessName, problem)
 	return exitUsage
 }
 

@@ -7,6 +7,7 @@ package compat
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,6 +31,8 @@ type args struct {
 	syntax
 	operand string
 	given   map[string]string
+	// all holds every value of each flag, for one that can be repeated.
+	all map[string][]string
 }
 
 var errHelp = errors.New("help was asked for")
@@ -48,7 +51,7 @@ func (s syntax) usage() string {
 
 // parse follows Python's argparse: a flag may be cut to any prefix that is unambiguous.
 func (s syntax) parse(words []string) (args, error) {
-	a := args{syntax: s, given: map[string]string{}}
+	a := args{syntax: s, given: map[string]string{}, all: map[string][]string{}}
 	var operands []string
 	for ; len(words) > 0; words = words[1:] {
 		if words[0] == "--" {
@@ -70,7 +73,7 @@ func (s syntax) parse(words []string) (args, error) {
 		case f.value != "" && !attached:
 			value, words = words[1], words[1:]
 		}
-		a.given[f.name] = value
+		a.given[f.name], a.all[f.name] = value, append(a.all[f.name], value)
 	}
 	return a, a.complete(operands)
 }
@@ -143,4 +146,30 @@ func (a args) get(name string) string {
 func (a args) number(name string) int {
 	n, _ := strconv.Atoi(a.get(name)) // parse has checked it.
 	return n
+}
+
+// A summary is a command's line in the help.
+type summary struct{ name, about string }
+
+// overview answers a command line that names none of a program's commands.
+func overview(program string, commands []summary, words []string, stdout, stderr io.Writer) int {
+	var names []string
+	list, width := "", 0
+	for _, c := range commands {
+		names, width = append(names, c.name), max(width, len(c.name)+2)
+	}
+	for _, c := range commands {
+		list += fmt.Sprintf("  %-*s%s\n", width, c.name, c.about)
+	}
+	usage := fmt.Sprintf("usage: %s [-h] {%s} ...\n", program, strings.Join(names, ","))
+	problem := "a command is required"
+	if len(words) > 0 {
+		if _, err := (syntax{}).match(words[0]); errors.Is(err, errHelp) {
+			fmt.Fprintf(stdout, "%s\n%s", usage, list)
+			return 0
+		}
+		problem = fmt.Sprintf("invalid choice: %q", words[0])
+	}
+	fmt.Fprintf(stderr, "%s%s: error: %s\n", usage, program, problem)
+	return exitUsage
 }

@@ -19,6 +19,8 @@ type Flags struct {
 	Checks []string          `json:"checks,omitempty"`
 	// ApprovedHooks replace those of bridle.yaml.
 	ApprovedHooks []string `json:"approved_hooks,omitempty"`
+	// RunID is the name under which a front end has announced the run, if it has.
+	RunID string `json:"run_id,omitempty"`
 	// NoFile leaves bridle.yaml unread, for a command that has to work whatever that holds.
 	NoFile bool `json:"-"`
 }

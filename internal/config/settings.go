@@ -31,6 +31,8 @@ type Settings struct {
 	// Orchestrated is nil where the billing mode decides. ApprovedHooks are the project's, each as FILE=BLOB.
 	Orchestrated  *bool    `json:"orchestrated,omitempty"`
 	ApprovedHooks []string `json:"approved_hooks,omitempty"`
+	// CopilotArgs are further arguments for Copilot, which only task-harness gives.
+	CopilotArgs []string `json:"copilot_args,omitempty"`
 	// Pipeline is empty where each task gets the one that suits it.
 	Pipeline pipeline.Name `json:"pipeline,omitempty"`
 

@@ -208,7 +208,7 @@ func (s *Session) request(cell *site.Cell, a Assignment, call *ledger.Call, repo
 		Prompt: prompt, Dir: a.Dir, Model: call.Model, UserEnv: s.Env,
 		Env: proc.Setenv(cell.Env, "BRIDLE_TASK_ID="+a.TaskID, "BRIDLE_ROLE="+string(a.Role), "BRIDLE_ATTEMPT="+strconv.Itoa(a.Attempt),
 			"BRIDLE_TICKET="+call.Ticket, "BRIDLE_REPORT="+reportFile),
-		ReadOnly: a.Role.Judges() || a.ReadOnly, NarrowTools: s.Settings.NarrowTools, Policy: &rules,
+		ReadOnly: a.Role.Judges() || a.ReadOnly, NarrowTools: s.Settings.NarrowTools, CopilotArgs: s.Settings.CopilotArgs, Policy: &rules,
 		Scratch: cell.Scratch, Private: cell.Private, Self: self(),
 		Timeout: s.Settings.AgentTimeout, IdleTimeout: s.Settings.IdleTimeout, Confinement: cell.Confinement, Transcript: cell.Output,
 		OnEvent: func(event agent.Event) {

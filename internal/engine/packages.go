@@ -73,6 +73,21 @@ func (b *Board) queue(selected func(*Entry) bool) []string {
 	return dirs
 }
 
+// Awaits reports whether an open task of a package depends on an unfinished one that is in none of some other packages.
+func (b *Board) Awaits(dir string, others []string) bool {
+	for _, entry := range b.Entries {
+		if b.packageOf(entry) != dir || entry.cleared() {
+			continue
+		}
+		for _, id := range entry.DependsOn {
+			if needed, err := b.Find(id); err == nil && !needed.cleared() && b.packageOf(needed) != dir && !slices.Contains(others, b.packageOf(needed)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // selectPackages narrows a selection to the packages that the options ask for.
 func (b *Board) selectPackages(selection map[string]bool, options Options) (map[string]bool, error) {
 	if len(options.Packages) == 0 && options.Limit == 0 {

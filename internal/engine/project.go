@@ -173,7 +173,7 @@ func (p *Project) FollowLastRun() error {
 }
 
 func (p *Project) bookOf(scope ledger.Scope) (*land.Book, error) {
-	book := &land.Book{Repo: p.Repo, Root: p.Root, Scope: scope}
+	book := &land.Book{Repo: p.Repo, Root: p.Root, Scope: scope, RunID: p.flags.RunID}
 	if p.Repo == nil {
 		return book, nil
 	}

@@ -16,7 +16,7 @@ import (
 	"bridle/internal/text"
 )
 
-//go:embed prompts agents commands instructions project skills
+//go:embed prompts agents commands instructions project skills taskharness
 var sources embed.FS
 
 // A Brief is all that an agent, which starts with no memory, is told about one call.

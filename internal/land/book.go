@@ -33,6 +33,8 @@ type Book struct {
 	ledger.Scope
 	// Elsewhere is set if the branch is not the one in the user's checkout.
 	Elsewhere bool
+	// RunID, if set, is recorded in the status file of each package that is written.
+	RunID string
 
 	own, onBranch tasklist.Loader
 }

@@ -78,7 +78,7 @@ func (b *Book) packagePages(list *tasklist.List, standings map[string]tasklist.S
 	for _, p := range list.Packages {
 		if changed[p.Dir] && !p.SetAside {
 			pages = append(pages,
-				page{path.Join(p.Dir, tasklist.StatusFile), func(data []byte) ([]byte, error) { return p.WriteStatus(data, all[p.Dir], at) }, true},
+				page{path.Join(p.Dir, tasklist.StatusFile), func(data []byte) ([]byte, error) { return p.InRun(b.RunID).WriteStatus(data, all[p.Dir], at) }, true},
 				page{path.Join(p.Dir, tasklist.IndexFile), func(data []byte) ([]byte, error) { return p.WriteIndex(data, all[p.Dir]) }, true})
 		}
 	}

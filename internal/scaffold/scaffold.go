@@ -20,6 +20,9 @@ type Written struct {
 	Kept []string `json:"kept"`
 }
 
+// Add creates those of some files that root lacks.
+func Add(root string, files []kit.File) (Written, error) { return write(root, files, false) }
+
 func write(root string, files []kit.File, dryRun bool) (Written, error) {
 	w := Written{Created: []string{}, Kept: []string{}}
 	for _, file := range files {

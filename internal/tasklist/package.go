@@ -32,6 +32,7 @@ type Package struct {
 	SetAside bool
 
 	dependsOn []string
+	runID     string
 	// recorded is what the status file says of each task, by key.
 	recorded map[string]Standing
 	notes    []string

@@ -147,6 +147,9 @@ func (p *Package) WriteStatus(data []byte, changes map[string]Standing, at time.
 	}
 	overall, now := p.overall(rows), scalar{str, stamp(at)}.json()
 	f.set("status", overall)
+	if p.runID != "" {
+		f.set("last_run_id", scalar{str, p.runID}.json())
+	}
 	if f.word("started_at") == "" && !at.IsZero() {
 		f.set("started_at", now)
 	}
