@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -25,6 +26,7 @@ import (
 //	await FILE           wait until a file exists
 //	needs TOOL...        skip without these programs, or without "sandbox"
 //	conforms NAME FILE   require each JSON value in a file to fit a published schema
+//	github start [http]  make a stand-in for GitHub the repository's origin; see [githubtest.Server.Script] for the rest
 //	scrub FILE           print a file with WORK, TIME and PRIVATE in place of what differs between runs
 //
 // $AGENT runs the script's agent.sh, which can use the functions of testdata/agent-lib.sh. $TESTDATA is that folder. $SOURCE is the source tree.
@@ -50,14 +52,14 @@ func setUp(env *testscript.Env) error {
 	library := filepath.Join(testenv.Root(), "e2e", "testdata", "agent-lib.sh")
 	env.Vars = proc.Setenv(env.Vars, append(vars, "TESTDATA="+filepath.Dir(library), "AGENT=. '"+library+"'; . '"+filepath.Join(env.WorkDir, "agent.sh")+"'")...)
 	env.Setenv("SOURCE", testenv.Root())
-	env.Values[testKey{}] = env.T()
+	env.Values[testKey{}], env.Values[standInKey{}] = env.T(), &standIn{env: slices.Clone(env.Vars)}
 	return err
 }
 
 func commands() map[string]func(*testscript.TestScript, bool, []string) {
 	return map[string]func(*testscript.TestScript, bool, []string){
 		"repo": makeRepo, "exits": exits, "status": status, "commits": commits, "await": await, "needs": needs, "scrub": scrub,
-		"conforms": conforms,
+		"conforms": conforms, "github": github,
 	}
 }
 

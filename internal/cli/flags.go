@@ -16,11 +16,15 @@ const settingAnnotation = "setting"
 // noSettingsFile marks the commands that do not read bridle.yaml.
 const noSettingsFile = "no-settings-file"
 
+// publishes marks the commands that have the flags of the github settings.
+const publishes = "publishes"
+
 // settingsFlags adds the flags of the named settings, or of all. The name "check" adds --check.
 func settingsFlags(cmd *cobra.Command, names ...string) {
 	wanted := func(name string) bool { return len(names) == 0 || slices.Contains(names, name) }
 	for _, option := range config.Options() {
-		if option.Flag == "" || !wanted(option.Flag) || option.Command != "" && option.Command != cmd.Name() {
+		own := option.Command == "" || option.Command == cmd.Name() || option.Command == config.Publishing && cmd.Annotations[publishes] != ""
+		if option.Flag == "" || !wanted(option.Flag) || !own {
 			continue
 		}
 		usage := option.Usage

@@ -99,7 +99,7 @@ func (a *app) newRoot() *cobra.Command {
 	}{
 		{"Start", []*cobra.Command{a.newDemo(), a.newInit(), a.newDoctor(), a.newConfig(), a.newSchema()}},
 		{"Plan", []*cobra.Command{a.newPlan(), a.newSkill()}},
-		{"Work", []*cobra.Command{a.newRun(), a.newBuild(), a.newTask(), a.newRole()}},
+		{"Work", []*cobra.Command{a.newRun(), a.newBuild(), a.newIssue(), a.newTask(), a.newRole()}},
 		{"Judge", []*cobra.Command{a.newVerify(), a.newReceipt(), a.newCheck(), a.newReport(), a.newWorkflow(), a.newPolicy()}},
 		{"Follow", []*cobra.Command{a.newStatus(), a.newLog(), a.newCancel(), a.newClean()}},
 		{"Be called", []*cobra.Command{a.newHook(), a.newCompat()}},

@@ -16,13 +16,14 @@ import (
 func (a *app) newRun() *cobra.Command {
 	var options engine.Options
 	var dryRun, choose bool
+	var publish publishing
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Work through the task list, and land one proven commit a task",
 		Long: "Gives each open task to an agent in a private workspace, runs the checks on a snapshot of its work,\n" +
 			"and lands one commit a task. Stop it at any moment; the same command carries on.\n\n" + exitCodes,
 		Example: "  bridle run\n  bridle run --tasks specs/003-loans/tasks.md --agent copilot --check 'npm test'\n  bridle run --dry-run",
-		Args:    cobra.NoArgs,
+		Args:    cobra.NoArgs, Annotations: map[string]string{publishes: "yes"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			project, err := a.open(cmd)
 			if err != nil {
@@ -30,6 +31,11 @@ func (a *app) newRun() *cobra.Command {
 			}
 			if err := a.queueOptions(cmd, project, choose, &options); err != nil {
 				return err
+			}
+			if asked, err := publish.asked(cmd); err != nil {
+				return err
+			} else if asked {
+				return a.runAndPublish(cmd, project, options, publish.PublishOptions, dryRun)
 			}
 			if dryRun {
 				return a.dryRun(project, options)
@@ -40,6 +46,7 @@ func (a *app) newRun() *cobra.Command {
 		},
 	}
 	settingsFlags(cmd)
+	publish.addFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&options.Tasks, "task", nil, "do only the task `ID`; repeatable")
 	flags.IntVar(&options.Limit, "limit", 0, "do at most `N` task packages")
@@ -78,7 +85,12 @@ func (a *app) dryRun(project *engine.Project, options engine.Options) error {
 	if a.json {
 		return writeJSON(a.stdout, plan, "")
 	}
-	a.table("", planFacts(plan))
+	a.printPlan(plan, planFacts(plan))
+	return nil
+}
+
+func (a *app) printPlan(plan *engine.Plan, facts [][]string) {
+	a.table("", facts)
 	a.printf("\nWould run %s, for at least %s:\n", text.Count(len(plan.Tasks), "task"), text.Count(plan.Prompts, "prompt"))
 	var rows [][]string
 	for _, t := range plan.Tasks {
@@ -98,7 +110,6 @@ func (a *app) dryRun(project *engine.Project, options engine.Options) error {
 	for _, warning := range plan.Warnings {
 		a.notef("warning: %s", warning)
 	}
-	return nil
 }
 
 func planFacts(plan *engine.Plan) [][]string {

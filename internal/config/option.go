@@ -34,6 +34,9 @@ type Option struct {
 	set setter
 }
 
+// Publishing stands for the commands that can open a pull request.
+const Publishing = "publish"
+
 // A setter is a kind of value.
 type setter struct {
 	// store keeps a value, or says what kind it wants.
@@ -75,6 +78,12 @@ func Options() []Option {
 			[]SandboxMode{SandboxAuto, SandboxOff, SandboxRequired}, func(s *Settings) *SandboxMode { return &s.Sandbox.Mode }),
 		choice(Option{Key: "policy.profile", Flag: "profile", Env: "ALLOW_PROFILE", Default: "safe", Usage: "the command policy, by `NAME`"},
 			[]policy.Profile{policy.Locked, policy.Safe, policy.Dev}, func(s *Settings) *policy.Profile { return &s.Policy.Profile }),
+		{Key: "github.remote", Flag: "remote", Command: Publishing, Usage: "the git remote on GitHub, by `NAME` (default: origin, or the only one)", set: word(func(s *Settings) *string { return &s.GitHub.Remote })},
+		{Key: "github.base", Flag: "base", Command: Publishing, Usage: "the `BRANCH` that a pull request is to merge into (default: the repository's default)", set: word(func(s *Settings) *string { return &s.GitHub.Base })},
+		choice(Option{Key: "github.checks", Flag: "remote-checks", Command: Publishing, Default: "auto", Usage: "`WHICH` of GitHub's checks count"},
+			[]RemoteChecks{AutoChecks, RequiredChecks}, func(s *Settings) *RemoteChecks { return &s.GitHub.Checks }),
+		{Key: "github.checks_wait", Flag: "checks-wait", Command: Publishing, Default: "1h", Usage: "wait this `DURATION` at most for GitHub's checks on one commit", set: duration(func(s *Settings) *time.Duration { return &s.GitHub.ChecksWait })},
+		{Key: "github.rework", Flag: "rework", Command: Publishing, Default: "3", Usage: "send a pull request back to the agents `N` times at most", set: count(0, func(s *Settings) *int { return &s.GitHub.Rework })},
 	}
 	for _, unit := range task.Units() {
 		options = append(options, Option{Key: "limits." + string(unit), Usage: "launch no agent once the list has spent this much in " + string(unit), set: spend(unit)})

@@ -55,6 +55,8 @@ func sectionKey(name string) key {
 		return key{name, "How agents, checks and setup are confined, or just the mode.", orText(mapping())}
 	case "policy":
 		return key{name, "Which commands an agent may run, or just the profile.", orText(mapping())}
+	case "github":
+		return key{name, "Where a branch is published, and when its pull request is ready.", mapping()}
 	case "limits":
 		return key{name, "Bounds on attempts, time and spend.", mapping()}
 	}

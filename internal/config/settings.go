@@ -65,6 +65,7 @@ type Settings struct {
 
 	Sandbox Sandbox       `json:"sandbox"`
 	Policy  policy.Policy `json:"policy"`
+	GitHub  GitHub        `json:"github,omitzero"`
 
 	// Values lists every setting with its source, for `bridle config`.
 	Values []Value `json:"-"`
@@ -118,6 +119,27 @@ type Sandbox struct {
 	// KeepEnv names withheld variables that they get all the same.
 	KeepEnv []string `json:"keep_env,omitempty"`
 }
+
+// GitHub is where a branch is published, and when its pull request is ready.
+type GitHub struct {
+	// Remote and Base are empty where they are left to the repository.
+	Remote string       `json:"remote,omitempty"`
+	Base   string       `json:"base,omitempty"`
+	Checks RemoteChecks `json:"checks,omitempty"`
+	// ChecksWait bounds the wait for the checks of one head. Zero is no bound.
+	ChecksWait time.Duration `json:"checks_wait,omitempty"`
+	// Rework bounds the tasks that publishing may add before the pull request is ready.
+	Rework int `json:"rework,omitempty"`
+}
+
+// RemoteChecks says which of GitHub's checks count.
+type RemoteChecks string
+
+// The choices. AutoChecks counts the required ones, or all where the base requires none.
+const (
+	AutoChecks     RemoteChecks = "auto"
+	RequiredChecks RemoteChecks = "required"
+)
 
 // A Value is one setting as `bridle config` shows it.
 type Value struct {

@@ -13,6 +13,7 @@ import (
 	"bridle/internal/land"
 	"bridle/internal/pipeline"
 	"bridle/internal/repo"
+	"bridle/internal/tasklist"
 	"bridle/internal/text"
 )
 
@@ -94,7 +95,7 @@ func describeCheck(c check.Check) string {
 func (j *job) brief(role pipeline.Role) (brief kit.Brief, err error) {
 	state := j.record.State
 	brief = kit.Brief{
-		Role: role, Task: &j.task, List: j.book.List, Project: j.start.list.Context,
+		Role: role, Task: &j.task, List: j.book.List, Project: j.start.list.Context, Bounded: tasklist.IsRemote(j.book.List),
 		Protect: append([]string{config.FileName}, j.Settings.Protect...), MayEdit: slices.Concat(j.task.MayEdit, j.Settings.MayEdit),
 		Attempt: state.Attempt, Attempts: j.Settings.Attempts, Feedback: state.Feedback[:min(len(state.Feedback), maxProblems)],
 		Resumes: state.Work != j.record.Base.Tree && (state.Red == nil || state.Work != state.Red.Tree),

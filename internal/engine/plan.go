@@ -75,6 +75,10 @@ func (p *Project) Plan(options Options) (*Plan, error) {
 	if len(board.Entries) == 0 {
 		return nil, fault.Input("%s holds no tasks", board.List).Try("add some, or name another list with --tasks")
 	}
+	return p.planBoard(board, options)
+}
+
+func (p *Project) planBoard(board *Board, options Options) (_ *Plan, err error) {
 	board.lookAhead(options.Reset, p.Settings.Attempts)
 	plan := &Plan{Scope: board.Scope, Total: len(board.Entries), Tasks: []PlannedTask{}, reset: options.Reset, Notes: slices.Clone(board.list.Notes)}
 	if err := board.checkDependencies(); err != nil {

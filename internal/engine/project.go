@@ -150,6 +150,9 @@ func (p *Project) FollowLastRun() error {
 		if p.NoBuilds && rounds.IsList(run.List) {
 			continue
 		}
+		if tasklist.IsRemote(run.List) && p.overtaken(run, wanted) {
+			continue
+		}
 		// Issues stand alone only until the project has a list.
 		if run.List == tasklist.IssuesPath && wanted.List == "" && run.Settings.Tasks == "" {
 			if found, _ := p.findList(); found != run.List {
@@ -191,6 +194,9 @@ func (p *Project) bookOf(scope ledger.Scope) (*land.Book, error) {
 // namedList returns the list of the settings, relative to the root if it is inside.
 func (p *Project) namedList() string {
 	file, from := p.Settings.Tasks, p.Root
+	if tasklist.IsRemote(file) {
+		return file
+	}
 	if _, isFlag := p.flags.Values["tasks"]; isFlag {
 		from = p.Dir
 	}

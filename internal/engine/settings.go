@@ -13,6 +13,7 @@ import (
 	"bridle/internal/proc"
 	"bridle/internal/rounds"
 	"bridle/internal/secret"
+	"bridle/internal/tasklist"
 	"bridle/internal/text"
 )
 
@@ -69,6 +70,9 @@ func (p *Project) Allows(commandLine string) policy.Decision {
 // RunCommand returns the command that carries on with the project's list and branch, with the
 // flags that the last run was given, since the work has to be proven in the same way.
 func (p *Project) RunCommand() string {
+	if tasklist.IsRemote(p.book.List) {
+		return remoteCommand(p.book.List)
+	}
 	words := []string{"bridle run"}
 	flag := func(name, value string) { words = append(words, "--"+name, text.ShellWord(value)) }
 	_, named := p.flags.Values["tasks"]

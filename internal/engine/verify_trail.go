@@ -81,7 +81,9 @@ func (t trail) newest(wanted func(*Landed) bool) *Landed {
 // list returns the task list of the newest commit, or "".
 func (t trail) list() string {
 	// The commit of an issue or a build says nothing of the list that it stood beside.
-	if others := slices.DeleteFunc(slices.Clone(t), func(l *Landed) bool { return strings.HasPrefix(l.Task, tasklist.IssuesPath+"#") || l.imports() }); len(others) > 0 {
+	if others := slices.DeleteFunc(slices.Clone(t), func(l *Landed) bool {
+		return strings.HasPrefix(l.Task, tasklist.IssuesPath+"#") || tasklist.IsRemote(l.Task) || l.imports()
+	}); len(others) > 0 {
 		t = others
 	}
 	if l := t.newest(func(l *Landed) bool { return l.sound() || strings.Contains(l.Task, "#") }); l.sound() {

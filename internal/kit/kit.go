@@ -26,6 +26,8 @@ type Brief struct {
 	Instructions string
 	Task         *task.Task
 	List         string
+	// Bounded is set where Bridle wrote the task's description to size, so that it is not cut again.
+	Bounded bool
 	// Project is the list's own description of the project.
 	Project   string
 	Documents []string
@@ -84,6 +86,8 @@ var templates = sync.OnceValue(func() *template.Template {
 		"fence":   text.CodeBlock,
 		"list":    text.List,
 		"ordinal": func(index int) int { return index + 1 },
+		"add":     func(a, b int) int { return a + b },
+		"plain":   text.Plain,
 		"names":   evidence.Names,
 		"clip":    func(s string) string { return text.Clip(text.Plain(s), maxTaskText) },
 	}).ParseFS(sources, "prompts/*.md", "project/*.tmpl"))

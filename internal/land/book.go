@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -39,8 +40,16 @@ type Book struct {
 	own, onBranch tasklist.Loader
 }
 
-// File returns the list's path in the user's checkout.
-func (b *Book) File() string { return b.dir().Path(b.List) }
+// File returns the list's path: in the user's checkout, or beside the ledger for a list from GitHub.
+func (b *Book) File() string { return b.dir().Path(b.place(b.List)) }
+
+// place returns the path under which a list is read and written.
+func (b *Book) place(list string) string {
+	if name, remote := strings.CutPrefix(list, tasklist.RemotePrefix); remote && b.Repo != nil {
+		return filepath.Join(b.Repo.StateDir(), "github", filepath.Base(name)+".json")
+	}
+	return list
+}
 
 func (b *Book) dir() tasklist.Dir { return tasklist.Dir(b.Root) }
 
@@ -54,7 +63,7 @@ func (b *Book) Read() (*tasklist.List, error) {
 	if _, missing := os.Stat(b.File()); missing != nil && committed != nil {
 		return committed, nil
 	}
-	list, err := b.own.Load(b.dir(), b.List)
+	list, err := b.own.Load(b.dir(), b.place(b.List))
 	if err != nil || committed == nil {
 		return list, err
 	}
@@ -73,7 +82,7 @@ func (b *Book) Read() (*tasklist.List, error) {
 }
 
 func (b *Book) readElsewhere() (*tasklist.List, error) {
-	if !b.Elsewhere {
+	if !b.Elsewhere || tasklist.IsRemote(b.List) {
 		return nil, nil
 	}
 	tip, err := b.Repo.Tip(b.Branch)

@@ -48,6 +48,7 @@ func (b *Book) pages(tick Tick) ([]page, error) {
 	standings := tick.Standings
 	if tick.Mark != nil {
 		t, home := tick.Task.AtHome(b.List)
+		home = b.place(home)
 		mark, status := *tick.Mark, task.Pending
 		if mark.At = tick.At; mark.Done {
 			status = task.Done

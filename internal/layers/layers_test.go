@@ -20,12 +20,12 @@ var layers = []struct {
 	{"front ends", []string{"cli", "hook", "compat", "demo"}},
 	{"engine", []string{"engine", "scaffold", "live"}},
 	{"beneath the engine", []string{"prove", "land", "site"}},
-	{"outside world", []string{"tasklist", "taskfile", "agent", "check", "repo", "proc", "ledger", "config", "kit", "planning", "skill", "stack", "link", "crash"}},
-	{"rules", []string{"task", "mergequeue", "pipeline", "relay", "rounds", "evidence", "workflow", "report", "policy", "jsonval", "schema", "secret", "fault", "text"}},
+	{"outside world", []string{"tasklist", "taskfile", "agent", "check", "repo", "proc", "ledger", "config", "kit", "planning", "skill", "stack", "link", "github", "crash"}},
+	{"rules", []string{"task", "mergequeue", "pipeline", "relay", "rounds", "evidence", "workflow", "report", "policy", "forge", "jsonval", "schema", "secret", "fault", "text"}},
 }
 
 // forTests are the packages that only tests import.
-var forTests = []string{"testenv", "layers", "agent/agenttest"}
+var forTests = []string{"testenv", "layers", "agent/agenttest", "github/githubtest"}
 
 func layerOf(name string) int {
 	top, _, _ := strings.Cut(name, "/")

@@ -67,7 +67,9 @@ const (
 	Warning       EventKind = "warning"
 	TaskFinished  EventKind = "task_finished"
 	RunFinished   EventKind = "run_finished"
-	Decision      EventKind = "decision" // a person accepted, rejected, retried or skipped a task
+	Decision      EventKind = "decision"  // a person accepted, rejected, retried or skipped a task
+	Published     EventKind = "published" // a pull request has a new head; the detail is its address
+	PullReady     EventKind = "pr_ready"
 )
 
 // AddEvent stores an event of a run.

@@ -16,7 +16,9 @@ func word(w string) *Report {
 	return &Report{Verdict: verdict, Outcome: outcome}
 }
 
-func tested(r *Report, tests ...string) Wrote { return Wrote{Report: r, Tests: tests, WithTests: "w+t"} }
+func tested(r *Report, tests ...string) Wrote {
+	return Wrote{Report: r, Tests: tests, WithTests: "w+t"}
+}
 
 func judged(r *Report) Judged { return Judged{Tree: "a", Report: r} }
 
@@ -54,7 +56,9 @@ func TestTeam(t *testing.T) {
 	gate := func(result evidence.Standing) Proved {
 		return with(passed("a"), func(p *evidence.Proof) { p.Checks = []evidence.CheckRecord{{Mandatory: true, Result: result}} })
 	}
-	finding := func(severity string) *Report { return &Report{Verdict: Pass, Findings: []Finding{{Severity: severity}}} }
+	finding := func(severity string) *Report {
+		return &Report{Verdict: Pass, Findings: []Finding{{Severity: severity}}}
+	}
 	replayed, strayed := &Report{Verdict: Pass, Ticket: "first"}, Wrote{Report: pass, Strayed: []string{"main.go"}, Tests: []string{"t"}, WithTests: "w+t"}
 	moved := []Observation{Moved{}, passed("b")}
 

@@ -113,10 +113,7 @@ func (r *Repo) SetNote(commit string, content []byte) error {
 	if err != nil {
 		return err
 	}
-	// Git reads a note at any depth, and joins those that it finds. One level keeps each tree small.
-	tree, err := r.Edit(notes.Tree, map[string]Entry{
-		commit: {}, commit[:2] + "/" + commit[2:]: {File, blob}, commit[:2] + "/" + commit[2:4] + "/" + commit[4:]: {},
-	})
+	tree, err := r.Edit(notes.Tree, noteEdits(commit, blob))
 	if err != nil {
 		return err
 	}
@@ -125,6 +122,11 @@ func (r *Repo) SetNote(commit string, content []byte) error {
 		return err
 	}
 	return r.changeRefs("update " + NotesRef + " " + next.ID + " " + cmp.Or(notes.ID, strings.Repeat("0", len(next.ID))) + "\n")
+}
+
+// noteEdits leaves a commit one note: git reads notes at any depth, and joins those that it finds. One level keeps each tree small.
+func noteEdits(commit, blob string) map[string]Entry {
+	return map[string]Entry{commit: {}, commit[:2] + "/" + commit[2:]: {File, blob}, commit[:2] + "/" + commit[2:4] + "/" + commit[4:]: {}}
 }
 
 // Note returns a commit's receipt, or nil if it has none.

@@ -1,0 +1,325 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"bridle/internal/config"
+	"bridle/internal/fault"
+	"bridle/internal/kit"
+	"bridle/internal/ledger"
+	"bridle/internal/pipeline"
+	"bridle/internal/task"
+	"bridle/internal/tasklist"
+	"bridle/internal/text"
+)
+
+// An IssuePlan is what a run of an issue would do.
+type IssuePlan struct {
+	IssueFacts
+	State   IssueState `json:"state"`
+	Publish bool       `json:"publish"`
+	Plan    *Plan      `json:"plan"`
+}
+
+// PlanIssue works out what [Project.RunIssue] would do, and refuses where that would. It writes and spends nothing.
+func (p *Project) PlanIssue(ctx context.Context, options IssueOptions, report func(ledger.Event)) (*IssuePlan, error) {
+	standing, err := p.IssueStatus(options.Number)
+	if err != nil {
+		return nil, err
+	}
+	s, err := p.survey(ctx, options, report)
+	if err != nil {
+		return nil, err
+	}
+	plan, _, err := s.plan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &IssuePlan{IssueFacts: s.facts, State: standing.State, Publish: options.Publish, Plan: plan}, nil
+}
+
+// plan makes the issue the project's list. The task check leaves the settings, since it is not that of any rework.
+func (s *survey) plan(ctx context.Context) (_ *Plan, taskCheck string, err error) {
+	f, settings := &s.facts, *s.Settings
+	taskCheck, s.Settings = settings.TaskCheck, &settings
+	settings.Tasks, settings.Branch, settings.TaskCheck, settings.Pipeline = issueList(f.Issue), f.Branch, "", cmp.Or(settings.Pipeline, pipeline.Team)
+	if s.book, err = s.bookOf(ledger.Scope{Branch: f.Branch, List: settings.Tasks}); err != nil {
+		return nil, "", err
+	}
+	tasks, err := readDocket(s.book)
+	if err != nil {
+		return nil, "", err
+	}
+	if f.Head == "" {
+		tasks = &docket{}
+	}
+	if _, err := tasks.takeIssue(s.issue, isAmended(s.earlier, s.issue.Wording()), taskCheck, ""); err != nil {
+		return nil, "", err
+	}
+	list, err := tasklist.Parse(s.book.File(), tasks.encode())
+	if err != nil {
+		return nil, "", err
+	}
+	records, err := s.ledger.Records(s.book.Scope)
+	if err != nil {
+		return nil, "", err
+	}
+	for _, record := range records {
+		if s.options.Resume && mayRetry(record) {
+			record.State = record.State.Observe(pipeline.Retried{}, settings.Attempts)
+		}
+	}
+	plan, err := s.planBoard(newBoard(s.book.Scope, list, records, false), Options{Reset: s.options.Reset})
+	if err == nil && s.options.Publish {
+		err = s.checkAccess(ctx, f.Base, f.BaseHead)
+	}
+	return plan, taskCheck, err
+}
+
+func isAmended(earlier *ledger.Delivery, wording string) bool {
+	return earlier != nil && earlier.Wording != "" && earlier.Wording != wording
+}
+
+func mayRetry(record *ledger.Record) bool {
+	return slices.Contains([]pipeline.Cause{pipeline.OutOfAttempts, pipeline.Stuck, pipeline.AgentBlocked}, cause(record))
+}
+
+// RunIssue takes an issue through the pipeline onto its branch, and on to a pull request if asked.
+// The standing is nil if the run could not start. The error is as that of [Project.Run].
+func (p *Project) RunIssue(ctx context.Context, options IssueOptions, report func(ledger.Event)) (*IssueStanding, error) {
+	return p.deliverIssue(ctx, options, false, report)
+}
+
+// PublishIssue takes an issue whose work has landed to a pull request that is ready. Agents are called only for rework.
+func (p *Project) PublishIssue(ctx context.Context, options IssueOptions, report func(ledger.Event)) (*IssueStanding, error) {
+	options.Publish = true
+	return p.deliverIssue(ctx, options, true, report)
+}
+
+func (p *Project) deliverIssue(ctx context.Context, options IssueOptions, landed bool, report func(ledger.Event)) (*IssueStanding, error) {
+	if err := p.mayDeliver(options, landed); err != nil {
+		return nil, err
+	}
+	s, err := p.survey(ctx, options, report)
+	if err != nil {
+		return nil, err
+	}
+	_, taskCheck, err := s.plan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	f := s.facts
+	c, err := p.beginCourier(ctx, s.connection, f.Base, options.PublishOptions, options.Reset, report)
+	if err != nil {
+		return nil, err
+	}
+	c.issue, c.delivery.Worktree, c.delivery.Pull = &s.issue, f.Worktree, cmp.Or(f.Pull, c.delivery.Pull)
+	standing, err := c.end(c.runIssue(ctx, s, taskCheck, landed))
+	if standing != nil {
+		standing.Issue = f.Issue
+		standing.Next = standing.next()
+	}
+	return standing, err
+}
+
+// mayDeliver refuses what the ledger alone shows to be wrong, before GitHub is asked.
+func (p *Project) mayDeliver(options IssueOptions, landed bool) error {
+	number := options.Number
+	standing, err := p.IssueStatus(number)
+	switch {
+	case err != nil:
+		return err
+	case standing.State == IssueRunning:
+		return fault.Refuse("%w of issue %d (pid %d)", ledger.ErrBusy, number, standing.Runs[len(standing.Runs)-1].Process.PID).
+			Try("wait for it, or stop it with `bridle issue cancel %d`", number)
+	case !landed:
+		return nil
+	case standing.Tasks == nil:
+		return notStarted(number)
+	}
+	entry, err := p.Task(fmt.Sprint(issuePrefix, number))
+	if err != nil || entry.Status != task.Done {
+		return fault.Refuse("the work on issue %d has not landed", number).Try("finish it with `%s --publish`", remoteCommand(issueList(number)))
+	}
+	return nil
+}
+
+func (c *courier) runIssue(ctx context.Context, s *survey, taskCheck string, landed bool) error {
+	if err := c.prepare(ctx, s.checkUnchanged); err != nil {
+		return err
+	}
+	if !landed {
+		if err := c.takeIssue(taskCheck); err != nil {
+			return err
+		}
+	} else if isAmended(c.delivery, c.issue.Wording()) {
+		c.warn("the issue has been amended since its work landed; `%s` works that in", c.RunCommand())
+	}
+	for _, record := range c.records {
+		if s.options.Resume && mayRetry(record) {
+			if err := c.retry(record, ""); err != nil {
+				return err
+			}
+		}
+	}
+	if s.options.Publish {
+		return c.publish(ctx)
+	}
+	if err := c.work(ctx); err != nil {
+		return err
+	}
+	if issue, err := c.api.Issue(ctx, c.issue.Number); err == nil && !issue.Open {
+		c.warn("issue %d was closed meanwhile; the work stays on %s", issue.Number, c.book.Branch)
+	}
+	return nil
+}
+
+// checkUnchanged holds a prepared worktree to its preflight, now that the branch is locked.
+func (s *survey) checkUnchanged(local string, branches map[string]string) error {
+	f := s.facts
+	if f.Worktree != "" && !s.again && (local != f.Head || branches[f.Branch] != f.RemoteHead || branches[f.Base] != f.BaseHead) {
+		return fault.Refuse("%s or %s has moved since the preflight", f.Branch, f.Base).Try("run the same command")
+	}
+	return nil
+}
+
+func (c *courier) takeIssue(taskCheck string) error {
+	tasks, err := readDocket(c.book)
+	if err != nil {
+		return err
+	}
+	whole, err := kit.Packet{Issue: *c.issue}.Describe()
+	if err != nil {
+		return err
+	}
+	amended := isAmended(c.delivery, c.issue.Wording())
+	id, err := tasks.takeIssue(*c.issue, amended, taskCheck, beside(c.book, ".md"))
+	if err = cmp.Or(err, writeBeside(c.book, ".md", []byte(whole)), tasks.write(c.book)); err != nil {
+		return err
+	}
+	// Approvals of the work so far were for the issue as it read then.
+	if record := c.records[id]; amended && record != nil && cause(record) != pipeline.Landed {
+		if err := c.retry(record, "The issue has been amended since this work began. Read its newest comments again."); err != nil {
+			return err
+		}
+	}
+	c.delivery.Wording = c.issue.Wording()
+	return c.remember()
+}
+
+func (c *courier) retry(record *ledger.Record, note string) error {
+	record.State = record.State.Observe(pipeline.Retried{Note: note}, c.Settings.Attempts)
+	return c.save(record)
+}
+
+// InheritFlags gives the project the flags of an issue's last run, where it has none of its own, since the
+// work has to be proven in the same way. The limits of one invocation are not passed on.
+func (p *Project) InheritFlags(number int) error {
+	if _, err := p.deliveryOf(number); err != nil {
+		return err
+	}
+	last, err := p.ledger.LastRun(ledger.Scope{List: issueList(number)})
+	if last == nil {
+		return err
+	}
+	dropped := []string{"until", "max-iterations"}
+	if p.flags.Values["agent"] != "" || p.flags.Values["agent-cmd"] != "" {
+		dropped = append(dropped, "agent", "agent-cmd", "model")
+	}
+	flags := p.flags
+	flags.Values = map[string]string{}
+	maps.Copy(flags.Values, last.Flags.Values)
+	maps.DeleteFunc(flags.Values, func(name, _ string) bool { return slices.Contains(dropped, name) })
+	if maps.Copy(flags.Values, p.flags.Values); len(flags.Checks) == 0 {
+		flags.Checks = last.Flags.Checks
+	}
+	settings, err := config.Load(p.Root, flags, p.Env)
+	if err == nil {
+		p.Settings, p.flags = settings, flags
+	}
+	return err
+}
+
+// A QueuedIssue is what became of one issue of a queue, or what would.
+type QueuedIssue struct {
+	Issue    int            `json:"issue"`
+	Title    string         `json:"title"`
+	Plan     *IssuePlan     `json:"plan,omitempty"`
+	Standing *IssueStanding `json:"standing,omitempty"`
+	// Error says why it was refused, or stopped short.
+	Error string `json:"error,omitempty"`
+}
+
+// A Queue is the open issues that have all of some labels, oldest first.
+type Queue struct {
+	Labels []string
+	// Limit bounds the issues that agents are called for. Zero is no bound.
+	Limit   int
+	Execute bool
+}
+
+// RunQueue plans or runs a queue's issues one after another. One that fails or is refused holds no other,
+// but three that fail in a row, or a provider that has to be waited for, end it.
+func (p *Project) RunQueue(ctx context.Context, queue Queue, options IssueOptions, report func(ledger.Event)) ([]QueuedIssue, error) {
+	connection, err := p.connect(ctx, options.Repository, report)
+	if err != nil {
+		return nil, err
+	}
+	issues, err := connection.api.Labelled(ctx, queue.Labels)
+	if err != nil {
+		return nil, err
+	}
+	results, worked, failures := []QueuedIssue{}, 0, 0
+	var left error
+	for _, issue := range issues {
+		if queue.Limit > 0 && worked == queue.Limit {
+			break
+		}
+		result := QueuedIssue{Issue: issue.Number, Title: issue.Title}
+		err := p.runQueued(ctx, &result, queue.Execute, options, report)
+		if results = append(results, result); ctx.Err() != nil {
+			return results, ctx.Err()
+		}
+		if result.costs() {
+			if worked, failures = worked+1, failures+1; err == nil || fault.KindOf(err) == fault.Waiting {
+				failures = 0
+			}
+		}
+		switch waits := fault.KindOf(err) == fault.Waiting; {
+		case waits && !errors.Is(err, ErrUnfinished) && !errors.Is(err, errChecksUndecided), fault.KindOf(err) == fault.BadInput:
+			return results, err
+		case failures == sameFailureLimit:
+			return results, fault.New(fault.Failed, "%d issues in a row failed", failures).Try("look for a common cause with `bridle issue status %d`", issue.Number)
+		case err != nil && (left == nil || !waits):
+			left = fault.New(fault.KindOf(err), "%w", ErrUnfinished)
+		}
+	}
+	return results, left
+}
+
+func (q QueuedIssue) costs() bool {
+	return q.Plan != nil && len(q.Plan.Plan.Tasks) > 0 || q.Standing != nil && q.Standing.Tasks.RunSpend[task.Prompts] > 0
+}
+
+// runQueued gives the issue a project of its own, since a run changes its project's list and branch.
+func (p *Project) runQueued(ctx context.Context, result *QueuedIssue, execute bool, options IssueOptions, report func(ledger.Event)) error {
+	own, err := Open(p.Dir, p.flags, p.Env)
+	if err != nil {
+		return err
+	}
+	defer own.Close()
+	if own.Settings, options.Number = p.Settings, result.Issue; execute {
+		result.Standing, err = own.RunIssue(ctx, options, report)
+	} else {
+		result.Plan, err = own.PlanIssue(ctx, options, report)
+	}
+	if err != nil {
+		result.Error = text.Line(p.masker()(err.Error()), 1000)
+	}
+	return err
+}
