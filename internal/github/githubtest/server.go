@@ -66,6 +66,9 @@ func Start(t testing.TB, env []string) *Server {
 	if _, err := s.git("init", "-q", "--bare", "--initial-branch=main"); err != nil {
 		t.Fatal(err)
 	}
+	if _, err := validator(); err != nil {
+		t.Fatal(err)
+	}
 	s.api = s.routes()
 	front := http.NewServeMux()
 	front.HandleFunc(apiPrefix+"/", s.serveAPI)
@@ -146,7 +149,10 @@ func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
 	default:
 		s.api.ServeHTTP(reply, r)
 	}
-	body, err := conform(r, sent, reply)
+	body, err := Exchange{
+		Method: r.Method, Target: strings.TrimPrefix(r.RequestURI, apiPrefix), SentHeader: r.Header, Sent: sent,
+		Status: reply.Code, ReplyHeader: reply.Header(), Reply: reply.Body.Bytes(),
+	}.conform()
 	if err != nil {
 		s.t.Errorf("%s departs from GitHub's description: %v", name, err)
 	}
