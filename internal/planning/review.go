@@ -9,6 +9,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"bridle/internal/evidence"
 	"bridle/internal/secret"
 	"bridle/internal/task"
 	"bridle/internal/tasklist"
@@ -114,7 +115,7 @@ func (r *Review) checkCommand(where, command string) {
 		r.object("%s: `%s` is not a shell command (%v)", where, shown, err)
 	} else if why := r.objection(command); why != "" {
 		r.object("%s: `%s` cannot be a check: %s", where, shown, why)
-	} else if slices.Contains([]string{"true", ":", "exit 0"}, command) || strings.HasPrefix(command, "echo ") && !strings.ContainsAny(command, "|&;") {
+	} else if evidence.CannotFail(command) {
 		r.warn("%s: `%s` cannot fail, so it proves nothing", where, shown)
 	}
 }
