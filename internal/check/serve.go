@@ -48,7 +48,7 @@ func withServer(ctx context.Context, c Check, dir string, at Place, run func() (
 	case <-ctx.Done():
 		return evidence.Result{}, ctx.Err()
 	}
-	if listening(port) {
+	if Listening(port) {
 		return evidence.Result{}, fault.Refuse("check %s: port %d is already in use", c.Name, port).
 			Try("stop the program that listens there, or change serve.port")
 	}
@@ -102,7 +102,7 @@ func startServer(ctx context.Context, line, dir string, at Place) *server {
 // await returns once the port answers, or says why it never will.
 func (s *server) await(ctx context.Context, port int, timeout time.Duration) (problem string, err error) {
 	deadline := time.After(timeout)
-	for !listening(port) {
+	for !Listening(port) {
 		select {
 		case <-s.done:
 			if err := cmp.Or(ctx.Err(), s.err); err != nil {
@@ -135,8 +135,8 @@ func (s *server) account(problem string, limit int, at Place) string {
 	return strings.TrimSpace(problem + "\n" + text.Clip(tidy(s.output.String(), at), limit))
 }
 
-// listening tries both loopback addresses, since "localhost" is either, depending on the server.
-func listening(port int) bool {
+// Listening reports whether a port is in use. It tries both loopback addresses, since "localhost" is either, depending on the server.
+func Listening(port int) bool {
 	for _, host := range []string{"127.0.0.1", "::1"} {
 		if conn, err := net.DialTimeout("tcp", net.JoinHostPort(host, strconv.Itoa(port)), time.Second); err == nil {
 			conn.Close()

@@ -53,7 +53,7 @@ func TestParallelChecksEachGetTheirOwnServer(t *testing.T) {
 		})
 	}
 	running.Wait()
-	if listening(c.Serve.Port) {
+	if Listening(c.Serve.Port) {
 		t.Error("the server outlived the check")
 	}
 }

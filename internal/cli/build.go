@@ -2,9 +2,7 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -68,7 +66,7 @@ func (a *app) printBuildPlan(plan *engine.BuildPlan) {
 			rows = append(rows, []string{"", "with the MCP servers " + text.List(servers, 10)})
 		}
 	}
-	a.table("", slices.Concat(rows, planFacts(plan.Plan)[1:], [][]string{{"least score", fmt.Sprint(plan.MinScore)}}))
+	a.table("", append(rows, planFacts(plan.Plan)[1:]...))
 	switch {
 	case len(plan.Tasks) == 0:
 		a.printf("\nBuild %s is complete; --new starts another.\n", plan.ID)

@@ -42,9 +42,6 @@ type BuildPlan struct {
 	options BuildOptions
 }
 
-// leastPromptsOfRound counts a contract, its agreement, the work and its evaluation.
-const leastPromptsOfRound = 4
-
 // PlanBuild works out which build some options stand for, and refuses where the build would. It writes nothing.
 func (p *Project) PlanBuild(options BuildOptions) (*BuildPlan, error) {
 	if err := p.NeedRepo(); err != nil {
@@ -66,17 +63,16 @@ func (p *Project) PlanBuild(options BuildOptions) (*BuildPlan, error) {
 	plan.List, plan.Total, plan.Tasks = rounds.List(plan.ID), state.Round, []PlannedTask{}
 	if state.Halt == nil || state.Halt.Cause != rounds.Complete {
 		t := state.Task()
-		plan.Tasks, plan.Prompts = []PlannedTask{{ID: t.ID, Title: t.Title, Pipeline: rounds.Name}}, leastPromptsOfRound
-	}
-	if state.Spec == nil {
-		plan.Prompts++
+		plan.Tasks, plan.Prompts = []PlannedTask{{ID: t.ID, Title: t.Title, Pipeline: rounds.Name}}, state.LeastPrompts()
+	} else if options.Note != "" && !slices.Contains(state.Notes, options.Note) {
+		return nil, fault.Input("build %s is complete, so no role would read the note", plan.ID).Try("give what you want next as a new idea")
 	}
 	p.Settings.Tasks = plan.List
 	if p.book, err = p.bookOf(plan.Scope); err != nil {
 		return nil, err
 	}
 	p.planChecks(plan.Plan)
-	return plan, cmp.Or(p.planRoles(plan), p.planRepository(plan.Plan), p.planLimits(plan.Plan))
+	return plan, cmp.Or(p.planGate(plan.Plan), p.planRoles(plan), p.planRepository(plan.Plan), p.planLimits(plan.Plan))
 }
 
 func (p *Project) chooseBuild(plan *BuildPlan) (rounds.State, error) {
@@ -144,31 +140,15 @@ func lastRound(records map[string]*ledger.Record) (last *ledger.Record) {
 func (p *Project) planRoles(plan *BuildPlan) error {
 	plan.Agents, plan.Servers = map[pipeline.Role]string{}, map[pipeline.Role][]string{}
 	for _, role := range rounds.Roles() {
-		choice := p.Settings.AgentFor(role)
-		found, err := p.resolveAgent(choice)
-		if err == nil {
-			_, err = p.instructions(role)
-		}
-		if err != nil {
+		if err := p.planAgent(plan.Plan, role); err != nil {
 			return err
 		}
-		if plan.Agents[role] = cmp.Or(choice.Command, found.Name()); choice.Command == "" && choice.Model != "" {
-			plan.Agents[role] += ", model " + choice.Model
-		}
-		if !choice.Chosen() {
-			plan.Notes = slices.Compact(append(plan.Notes, pickedNote(found.Name(), p.Env)))
-		}
-		plan.Warnings = slices.Compact(append(plan.Warnings, p.unheld(found.Name())...))
 		for name := range p.Settings.Roles[role].MCP {
 			plan.Servers[role] = append(plan.Servers[role], name)
 		}
 		slices.Sort(plan.Servers[role])
 	}
-	if plan.Fallback = p.Settings.Fallback.Name + p.Settings.Fallback.Command; plan.Fallback == "" {
-		return nil
-	}
-	_, err := p.resolveAgent(p.Settings.Fallback)
-	return err
+	return p.planFallback(plan.Plan)
 }
 
 // Build takes an idea through its rounds. The summary is nil if the build could not start, and the error is nil only if it is complete.

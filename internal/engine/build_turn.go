@@ -1,18 +1,15 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
 	"bridle/internal/agent"
 	"bridle/internal/check"
 	"bridle/internal/kit"
-	"bridle/internal/ledger"
 	"bridle/internal/pipeline"
 	"bridle/internal/repo"
 	"bridle/internal/rounds"
-	"bridle/internal/text"
 )
 
 // consult carries out a step that is not the worker's.
@@ -36,7 +33,11 @@ func (b *builder) consult(ctx context.Context, step rounds.Step) (rounds.Observa
 // means finds out which of a proposal's commands could not be run. An agent wrote them, so the command policy holds.
 func (b *builder) means(reply rounds.Reply) rounds.Means {
 	means := rounds.Means{Browser: b.browser != nil, Missing: map[string]string{}, Denied: map[string]string{}}
-	terms, _ := reply.Terms() // what cannot be read has no commands
+	terms, err := reply.Terms()
+	if err != nil {
+		return means // it is sent back as it is
+	}
+	means.PortTaken = terms.App != nil && check.Listening(terms.App.Port)
 	var vouched []string
 	for _, c := range b.plan.Checks {
 		vouched = append(vouched, c.Run)
@@ -89,20 +90,10 @@ func (b *builder) ask(ctx context.Context, role pipeline.Role, tree string) (rep
 	if err != nil {
 		return reply, false, err
 	}
-	switch modified, err := b.work.Modified(); {
-	case err != nil:
-		reply.Why = "wrecked its checkout"
-	case len(modified) > 0:
-		reply.Why = "changed " + text.List(modified, 3) + ", which voids its answer"
-	case answer.Ending != agent.Finished:
-		reply.Why = "did not finish (" + cmp.Or(answer.Detail, string(answer.Ending)) + ")"
-	case answer.Report == nil:
-		reply.Why = "gave no report with this call's ticket"
-	default:
-		reply.Report, reply.Data = answer.Report, answer.ReportData
-	}
-	if report := reply.Report; report != nil && role == rounds.Evaluator {
-		b.Emit(ledger.Event{Kind: ledger.Verdict, Role: role, Report: report, Message: "evaluator: " + string(report.Verdict) + ": " + cmp.Or(text.Line(report.Summary, 200), "no summary")})
+	if reply.Report, reply.Why, _ = b.weigh(answer); reply.Report != nil {
+		if reply.Data = answer.ReportData; role == rounds.Evaluator {
+			b.reportVerdict(role, reply.Report)
+		}
 	}
 	// Only the built-in adapters are sure to name each tool that is called.
 	return reply, browsed || !slices.Contains(agent.Names(), answer.Agent), nil

@@ -75,6 +75,10 @@ type turn struct {
 // delegate returns a role's answer once the hooks have seen a subagent through it, or else how
 // the provider turned the parent away.
 func (p *parent) delegate(ctx context.Context, runner agent.Agent, choice config.Agent, a Assignment) (Answer, error) {
+	// A subagent has no servers, but a later role may need its own.
+	if _, err := p.job.servers(ctx, a.Role); err != nil {
+		return Answer{}, err
+	}
 	why := ""
 	for n := 1; n <= relay.MaxTickets; n++ {
 		if err := p.offer(ctx, runner, choice, a, n == relay.MaxTickets); err != nil {

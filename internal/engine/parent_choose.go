@@ -34,9 +34,10 @@ func takesParent(name pipeline.Name) bool {
 	return slices.Contains([]pipeline.Name{pipeline.Review, pipeline.TDD, pipeline.Team}, name)
 }
 
-// isSubagent reports whether a role can be a subagent. One with an agent or a model of its own gets a process of its own.
+// isSubagent reports whether a role can be a subagent. One with an agent, a model or MCP servers of its own
+// gets a process of its own, and so do a build's roles.
 func (p *Project) isSubagent(role pipeline.Role) bool {
-	return p.Settings.AgentFor(role) == p.Settings.Agent
+	return slices.Contains(pipeline.Roles(), role) && p.Settings.AgentFor(role) == p.Settings.Agent && len(p.Settings.Roles[role].MCP) == 0
 }
 
 // planParent refuses one-parent mode where it cannot work, and counts one prompt for each parent.
@@ -195,7 +196,7 @@ func (j *job) checkLimits() error {
 // blockIfUnobserved turns a role that no hook saw through into a halt of its task, and not of the run.
 func blockIfUnobserved(seen pipeline.Observation, err error) (pipeline.Observation, error) {
 	if errors.Is(err, errUnobserved) {
-		return pipeline.Halted{Cause: pipeline.AgentBlocked, Reason: err.Error()}, nil
+		return pipeline.Halted{Cause: pipeline.AgentBlocked, Reason: err.Error(), Outcome: pipeline.BlockedEnvironment}, nil
 	}
 	return seen, err
 }

@@ -221,8 +221,7 @@ func needsRegressionTest(t *task.Task) bool { return t.Issue && t.Bug }
 func (p *Project) planAgents(plan *Plan) error {
 	plan.Agents = map[pipeline.Role]string{}
 	for _, role := range pipeline.Roles() {
-		choice := p.Settings.AgentFor(role)
-		found, err := p.resolveAgent(choice)
+		_, err := p.resolveAgent(p.Settings.AgentFor(role))
 		used := role == pipeline.Implementer || role == pipeline.Reviewer ||
 			slices.ContainsFunc(plan.Tasks, func(t PlannedTask) bool { return slices.Contains(p.stages(t.Pipeline), role) })
 		switch {
@@ -230,28 +229,44 @@ func (p *Project) planAgents(plan *Plan) error {
 			return err
 		case err != nil || !used:
 			continue
-		case choice.Command != "":
-			plan.Agents[role] = choice.Command
-		case choice.Model != "":
-			plan.Agents[role] = found.Name() + ", model " + choice.Model
-		default:
-			plan.Agents[role] = found.Name()
 		}
-		if note := pickedNote(found.Name(), p.Env); !choice.Chosen() && !slices.Contains(plan.Notes, note) {
-			plan.Notes = append(plan.Notes, note)
-		}
-		for _, warning := range p.unheld(found.Name()) {
-			if !slices.Contains(plan.Warnings, warning) {
-				plan.Warnings = append(plan.Warnings, warning)
-			}
-		}
-		if found.Name() == "copilot" {
-			plan.Billing, _ = agent.CopilotBilling(p.Env) // resolving the agent has checked it
-		}
-		if _, err := p.instructions(role); err != nil {
+		if err := p.planAgent(plan, role); err != nil {
 			return err
 		}
 	}
+	return p.planFallback(plan)
+}
+
+// planAgent names a role's agent, and adds what the user should know of it.
+func (p *Project) planAgent(plan *Plan, role pipeline.Role) error {
+	choice := p.Settings.AgentFor(role)
+	found, err := p.resolveAgent(choice)
+	switch {
+	case err != nil:
+		return err
+	case choice.Command != "":
+		plan.Agents[role] = choice.Command
+	case choice.Model != "":
+		plan.Agents[role] = found.Name() + ", model " + choice.Model
+	default:
+		plan.Agents[role] = found.Name()
+	}
+	if note := pickedNote(found.Name(), p.Env); !choice.Chosen() && !slices.Contains(plan.Notes, note) {
+		plan.Notes = append(plan.Notes, note)
+	}
+	for _, warning := range p.unheld(found.Name()) {
+		if !slices.Contains(plan.Warnings, warning) {
+			plan.Warnings = append(plan.Warnings, warning)
+		}
+	}
+	if found.Name() == "copilot" {
+		plan.Billing, _ = agent.CopilotBilling(p.Env) // resolving the agent has checked it
+	}
+	_, err = p.instructions(role)
+	return err
+}
+
+func (p *Project) planFallback(plan *Plan) error {
 	if plan.Fallback = p.Settings.Fallback.Name + p.Settings.Fallback.Command; plan.Fallback != "" {
 		_, err := p.resolveAgent(p.Settings.Fallback)
 		return err

@@ -236,20 +236,7 @@ func (j *job) judge(ctx context.Context, role pipeline.Role) (pipeline.Observati
 		return nil, err
 	}
 	crash.Point("reviewed")
-	modified, err := j.work.Modified()
-	switch {
-	case err != nil:
-		judged.Why = "wrecked its checkout"
-	case len(modified) > 0:
-		judged.Why = "changed " + text.List(modified, 3) + ", which voids its verdict"
-	case answer.Ending != agent.Finished:
-		judged.Why = "did not finish (" + cmp.Or(answer.Detail, string(answer.Ending)) + ")"
-		judged.Futile = answer.Ending == agent.ContextFull || answer.Cure != ""
-	case answer.Report == nil:
-		judged.Why = pipeline.NoVerdict
-	default:
-		judged.Report = answer.Report
-	}
+	judged.Report, judged.Why, judged.Futile = j.weigh(answer)
 	if judged.Report != nil {
 		j.reportVerdict(role, judged.Report)
 	} else {
@@ -260,6 +247,22 @@ func (j *job) judge(ctx context.Context, role pipeline.Role) (pipeline.Observati
 		return judged, err
 	}
 	return judged, nil
+}
+
+// weigh returns the report of a role that may change nothing, or else why its answer does not count,
+// and whether asking again would end the same way.
+func (j *job) weigh(answer Answer) (_ *pipeline.Report, why string, futile bool) {
+	switch modified, err := j.work.Modified(); {
+	case err != nil:
+		return nil, "wrecked its checkout", false
+	case len(modified) > 0:
+		return nil, "changed " + text.List(modified, 3) + ", which voids its verdict", false
+	case answer.Ending != agent.Finished:
+		return nil, "did not finish (" + cmp.Or(answer.Detail, string(answer.Ending)) + ")", answer.Ending == agent.ContextFull || answer.Cure != ""
+	case answer.Report == nil:
+		return nil, pipeline.NoVerdict, false
+	}
+	return answer.Report, "", false
 }
 
 func (j *job) reportVerdict(role pipeline.Role, report *pipeline.Report) {

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// maxSilences is how often a judge is asked for one verdict.
-	maxSilences = 2
+	// MaxSilences is how often a judge is asked for one verdict.
+	MaxSilences = 2
 	// maxConflicts bounds the trips back to the agent that use up no attempt.
 	maxConflicts = 5
 )
@@ -128,7 +128,7 @@ func (s State) Observe(o Observation, attempts int) State {
 		}
 	case Halted:
 		if lands := o.Cause == Landed || o.Cause == NeedsPerson || o.Cause == InTheWay; !lands || step.Action == Land {
-			return s.halt(o.Cause, o.Reason)
+			s.Halt = new(Halt(o))
 		}
 	case Resumed:
 		return s.resumed(attempts)
@@ -254,7 +254,7 @@ func (s State) judged(role Role, o Judged, attempts int) State {
 
 func (s State) reviewed(report *Report, attempts int) State {
 	s = s.heard(Reviewer, report)
-	refused := s.unapproved(report)
+	refused := s.Unapproved(report)
 	switch s.Halt = report.gaveUp("reviewer: "); {
 	case s.Halt != nil:
 		return s
@@ -291,7 +291,7 @@ func (s State) refusal(files []string) []evidence.Problem {
 
 // refuse sets an answer aside, and asks a fresh agent unless that was tried or is futile. It uses up no attempt.
 func (s State) refuse(role Role, why string, futile bool) State {
-	if s.Silences, s.Refusal = s.Silences+1, why; s.Silences < maxSilences && !futile {
+	if s.Silences, s.Refusal = s.Silences+1, why; s.Silences < MaxSilences && !futile {
 		return s
 	}
 	s.Silences = 0

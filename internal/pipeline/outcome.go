@@ -50,7 +50,7 @@ func (r *Report) Word() Outcome {
 
 // gaveUp returns the halt that a report asks for, or nil. The speaker starts its reason.
 func (r *Report) gaveUp(speaker string) *Halt {
-	halt := &Halt{Cause: AgentBlocked, Reason: speaker + r.reason(), Outcome: r.Outcome}
+	halt := &Halt{Cause: AgentBlocked, Reason: speaker + r.Reason(), Outcome: r.Outcome}
 	switch {
 	case r.Outcome == FailedImplementation:
 		halt.Cause = Stuck

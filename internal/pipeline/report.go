@@ -89,10 +89,8 @@ const (
 // ReadReport finds a call's report: in its report file, or else as the last fenced JSON block of
 // its final message. With neither, a line that starts with the blocked marker stands for one.
 func ReadReport(ticket string, file []byte, message string) *Report {
-	for _, data := range [][]byte{file, lastJSONBlock(message)} {
-		if report := decodeReport(ticket, data); report != nil {
-			return report
-		}
+	if data := ReportData(ticket, file, message); data != nil {
+		return decodeReport(ticket, data)
 	}
 	for line := range strings.Lines(message) {
 		if reason, ok := strings.CutPrefix(line, blockedMarker); ok {
@@ -102,10 +100,20 @@ func ReadReport(ticket string, file []byte, message string) *Report {
 	return nil
 }
 
+// ReportData returns the JSON of a call's report, or nil. Some roles' reports also hold a document.
+func ReportData(ticket string, file []byte, message string) []byte {
+	for _, data := range [][]byte{bytes.TrimPrefix(file, []byte("\ufeff")), lastJSONBlock(message)} {
+		if decodeReport(ticket, data) != nil {
+			return data
+		}
+	}
+	return nil
+}
+
 func decodeReport(ticket string, data []byte) *Report {
 	var r Report
 	// A syntax error leaves the report empty; an optional field of the wrong type loses only that field.
-	_ = json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &r)
+	_ = json.Unmarshal(data, &r)
 	var known bool
 	if r.Verdict, r.Outcome, known = ParseVerdict(string(r.Verdict)); r.Ticket != ticket || !known {
 		return nil
@@ -157,7 +165,8 @@ func Prose(message string) string {
 	return strings.TrimSpace(message)
 }
 
-func (r *Report) reason() string {
+// Reason returns why the role gave its verdict.
+func (r *Report) Reason() string {
 	if r.Summary == "" && len(r.Findings) > 0 {
 		return r.Findings[0].Message
 	}
@@ -170,5 +179,5 @@ func (r *Report) problem(what string) evidence.Problem {
 	for _, f := range r.Findings {
 		fmt.Fprintln(&findings, "-", f)
 	}
-	return evidence.Problem{Summary: what + ": " + text.Line(r.reason(), 200), Output: strings.TrimSpace(findings.String())}
+	return evidence.Problem{Summary: what + ": " + text.Line(r.Reason(), 200), Output: strings.TrimSpace(findings.String())}
 }

@@ -161,7 +161,7 @@ func (s State) Next() Step {
 
 func (s State) needsReview() bool {
 	if s.Approval != nil {
-		return len(s.unapproved(s.Approval)) > 0 || len(s.Findings) > 0
+		return len(s.Unapproved(s.Approval)) > 0 || len(s.Findings) > 0
 	}
 	if !s.Proof.Changed {
 		return s.Person == ""
@@ -169,7 +169,8 @@ func (s State) needsReview() bool {
 	return s.Pipeline.Judged() || len(s.Findings) > 0 || len(s.Proof.Doubts) > 0 || len(s.Proof.Guarded) > 0
 }
 
-func (s State) unapproved(report *Report) []string {
+// Unapproved returns the guarded edits of the proof that a report does not approve.
+func (s State) Unapproved(report *Report) []string {
 	return without(s.Proof.Guarded, report.ApprovedPaths)
 }
 

@@ -112,7 +112,7 @@ func (s State) heard(role Role, r *Report) State {
 	}
 	findings := r.Findings
 	if len(findings) == 0 && r.Verdict == Rework {
-		findings = []Finding{{Message: r.reason()}}
+		findings = []Finding{{Message: r.Reason()}}
 	}
 	for _, finding := range findings {
 		if !slices.ContainsFunc(s.Findings, func(open OpenFinding) bool { return open.Finding == finding }) {
@@ -203,8 +203,13 @@ func inexact(approved, changed []string) string {
 	return ""
 }
 
+// without compares names as a report or the ledger holds them: in JSON, a byte that is not UTF-8 is U+FFFD.
 func without(files, others []string) []string {
-	return slices.DeleteFunc(slices.Clone(files), func(file string) bool { return slices.Contains(others, file) })
+	listed := map[string]bool{}
+	for _, file := range others {
+		listed[string([]rune(file))] = true
+	}
+	return slices.DeleteFunc(slices.Clone(files), func(file string) bool { return listed[string([]rune(file))] })
 }
 
 // unmapped names the criteria that have no evidence, or returns "". One is given by its number or in its own words.

@@ -97,6 +97,10 @@ func TestTeam(t *testing.T) {
 		"a review of another tree": {after(atReview, verdict("b", Pass)), want{"reviewer", 1, "", 0}, ""},
 		"another role's report":    {after(atReview, judged(&Report{Verdict: Pass, Role: Auditor})), want{"reviewer", 1, "", 0}, "of the evidence-auditor"},
 
+		"a name that JSON cannot hold": {
+			after(atAudit, Judged{Tree: "a", Paths: []string{"b\xff"}, Report: &Report{Verdict: Pass, ApprovedPaths: []string{"b\ufffd"}}}), want{"commit", 1, "", 0}, "",
+		},
+
 		"new tests are proven":         {after(atTest, tested(pass, "t")), want{"prove", 1, "", 0}, ""},
 		"and reviewed afresh":          {after(atTest, tested(pass, "t"), passed("a")), want{"reviewer", 1, "", 0}, ""},
 		"and then audited":             {after(atTest, tested(pass, "t"), passed("a"), judged(pass)), want{"evidence-auditor", 1, "", 0}, ""},

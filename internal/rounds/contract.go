@@ -10,6 +10,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"bridle/internal/evidence"
 	"bridle/internal/text"
 )
 
@@ -83,6 +84,8 @@ type Means struct {
 	Browser bool
 	// Missing holds, by command, the program that is not installed, and Denied why the policy forbids it.
 	Missing, Denied map[string]string
+	// PortTaken is set if some other program listens on the app's port.
+	PortTaken bool
 }
 
 // An objection is why a document is sent back, and the halt that it comes to if it is never met.
@@ -134,7 +137,7 @@ func (t *Terms) weakCriteria() (all []objection) {
 			all = append(all, object(SpecTooVague, "criterion %d is vague (%q): say what is done, and what is then seen", i+1, word))
 		case blank(c.HowToCheck) || noMethod().MatchString(c.HowToCheck):
 			all = append(all, object(Unverifiable, "criterion %d cannot be checked: howToCheck gives no steps", i+1))
-		case c.Command != "" && cannotFail().MatchString(c.Command):
+		case c.Command != "" && evidence.CannotFail(c.Command):
 			all = append(all, object(Unverifiable, "criterion %d cannot be checked: `%s` cannot fail", i+1, c.Command))
 		case c.Browser && t.App == nil:
 			all = append(all, object(Unverifiable, "criterion %d needs a browser, and there is no app to open", i+1))
@@ -149,9 +152,8 @@ var (
 	opinion = text.Pattern(`(?i)\b(nicer?|better|good|great|improved?|intuitive|user[- ]friendly|modern|polished|beautiful|elegant|` +
 		`pleasant|robust|seamless(ly)?|properly|correctly|works? (well|fine)|as expected|fast|easy to use|high[- ]quality)\b`)
 	// A number, a quotation or a name from the code is something to observe.
-	anchor     = text.Pattern("[0-9\"`“]|(^|\\s)'|\\w[_./]\\w")
-	noMethod   = text.Pattern(`(?i)^[\pP\s]*(n/?a|none|tbd|unknown|obvious(ly)?|manual(ly)?|(check|verify|test|see|look|inspect|review)( (it|this|at it))?( (manually|visually))?)?[\pP\s]*$`)
-	cannotFail = text.Pattern(`^\s*((true|:|exit 0|(echo|printf)\b[^|&;\n]*)\s*(;|&&|\n|$)\s*)*$|(\|\||;)\s*(true|:|exit 0)\s*$`)
+	anchor   = text.Pattern("[0-9\"`“]|(^|\\s)'|\\w[_./]\\w")
+	noMethod = text.Pattern(`(?i)^[\pP\s]*(n/?a|none|tbd|unknown|obvious(ly)?|manual(ly)?|(check|verify|test|see|look|inspect|review)( (it|this|at it))?( (manually|visually))?)?[\pP\s]*$`)
 )
 
 // vagueWord returns a word of opinion in a sentence that gives nothing to observe, or "".
@@ -168,6 +170,8 @@ func (s State) unfitMeans(t *Terms, means Means) (all []objection) {
 		all = append(all, object(Unverifiable, "the product is a web app, so app has to say how it is served"))
 	case t.App != nil && (blank(t.App.Run) || t.App.Port < 1024 || t.App.Port > 65535):
 		all = append(all, object(Unverifiable, "app needs a command, and a port from 1024 to 65535"))
+	case t.App != nil && means.PortTaken:
+		all = append(all, object(Unverifiable, "another program listens on port %d: give the app a free one", t.App.Port))
 	}
 	if t.NeedsBrowser() && !means.Browser {
 		all = append(all, object(ToolUnavailable, "a criterion needs a browser, and the evaluator has no browser tool"))

@@ -161,14 +161,27 @@ func (s State) evaluate(o Evaluated, a *Assessment, minScore int) *Evaluation {
 		}
 	}
 	e.Findings, e.NextActions = append(e.Findings, a.Findings...), append(e.NextActions, a.NextActions...)
+	e.Findings = append(e.Findings, findingsOf(report)...)
 	if report != nil && report.Verdict == pipeline.Rework {
-		e.Reasons = append(e.Reasons, "the evaluator fails the round: "+text.Line(reasonOf(report), 300))
+		e.Reasons = append(e.Reasons, "the evaluator fails the round: "+text.Line(report.Reason(), 300))
 	}
-	refused := slices.DeleteFunc(slices.Clone(s.Work.Proof.Guarded), func(file string) bool { return report != nil && slices.Contains(report.ApprovedPaths, file) })
-	if len(refused) > 0 {
+	if refused := s.Work.Unapproved(cmp.Or(report, &pipeline.Report{})); len(refused) > 0 {
 		e.Reasons = append(e.Reasons, "the evaluator did not approve the edits to "+text.List(refused, 5))
 	}
 	return e.decide()
+}
+
+// findingsOf returns the findings that an evaluator gave as any other judge would, outside its evaluation.
+func findingsOf(report *pipeline.Report) (findings []Finding) {
+	if report == nil {
+		return nil
+	}
+	for _, f := range report.Findings {
+		if f.Message != "" {
+			findings = append(findings, Finding{Severity: f.Severity, Evidence: strings.TrimPrefix(f.File+": "+f.Message, ": ")})
+		}
+	}
+	return findings
 }
 
 // unproven is the evaluation of work that never passed Bridle's checks, and so was shown to no evaluator.
@@ -198,11 +211,4 @@ func (e *Evaluation) Problems() []evidence.Problem {
 	}
 	summary := fmt.Sprintf("round %d failed: %s", e.Round, cmp.Or(e.Reasons...))
 	return []evidence.Problem{{Summary: summary, Remedy: text.Line(strings.Join(e.NextActions, "; "), 2000), Output: text.Clip(detail.String(), 16<<10)}}
-}
-
-func reasonOf(r *pipeline.Report) string {
-	if r.Summary == "" && len(r.Findings) > 0 {
-		return r.Findings[0].Message
-	}
-	return cmp.Or(r.Summary, "no reason given")
 }

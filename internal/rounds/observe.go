@@ -11,9 +11,6 @@ import (
 	"bridle/internal/text"
 )
 
-// maxSilences is how often the evaluator is asked for one verdict.
-const maxSilences = 2
-
 // An Observation is something that Bridle saw. What concerns the worker alone goes to [State.Work].
 type Observation interface{ observation() }
 
@@ -136,7 +133,7 @@ func (s State) sendBack(limits Limits, objections ...objection) State {
 // askAgain gives the evaluator a second chance of a usable answer.
 func (s State) askAgain(lacks ...string) State {
 	s.Feedback = lacks
-	if s.Silences++; s.Silences >= maxSilences {
+	if s.Silences++; s.Silences >= pipeline.MaxSilences {
 		return s.halt(InsufficientEvidence, text.List(lacks, 3))
 	}
 	return s
@@ -147,7 +144,7 @@ const NoBrowser = "the app has to be seen in a browser, and the evaluator has no
 
 func (s State) specified(o Specified, limits Limits) State {
 	if o.blocked() {
-		return s.halt(o.condition(SpecTooVague), reasonOf(o.Report))
+		return s.halt(o.condition(SpecTooVague), o.Report.Reason())
 	}
 	spec, err := o.spec()
 	if err != nil {
@@ -167,7 +164,7 @@ func (s State) specified(o Specified, limits Limits) State {
 
 func (s State) proposed(o Proposed, limits Limits) State {
 	if o.blocked() {
-		return s.halt(o.condition(SpecTooVague), reasonOf(o.Report))
+		return s.halt(o.condition(SpecTooVague), o.Report.Reason())
 	}
 	terms, err := o.Terms()
 	if err != nil {
@@ -187,10 +184,10 @@ func (s State) negotiated(o Reply, limits Limits) State {
 		return s.askAgain("the evaluator " + o.Why)
 	case o.blocked():
 		s.Offered = false
-		s.Feedback = []string{"the evaluator could not check this contract: " + reasonOf(o.Report)}
-		return s.halt(o.condition(Unverifiable), reasonOf(o.Report))
+		s.Feedback = []string{"the evaluator could not check this contract: " + o.Report.Reason()}
+		return s.halt(o.condition(Unverifiable), o.Report.Reason())
 	case o.Report.Verdict != pipeline.Pass:
-		objections := []objection{object(o.condition(Unverifiable), "the evaluator does not agree: %s", reasonOf(o.Report))}
+		objections := []objection{object(o.condition(Unverifiable), "the evaluator does not agree: %s", o.Report.Reason())}
 		for _, f := range o.Report.Findings {
 			objections = append(objections, object(Unverifiable, "%s", f.Message))
 		}
@@ -206,7 +203,7 @@ func (s State) evaluated(o Evaluated, limits Limits) State {
 	if fails := s.commandFailed() || o.AppFailure != "" || o.Report != nil && o.Report.Verdict == pipeline.Rework; !fails {
 		switch {
 		case o.blocked():
-			return s.halt(o.condition(InsufficientEvidence), reasonOf(o.Report))
+			return s.halt(o.condition(InsufficientEvidence), o.Report.Reason())
 		case err != nil:
 			return s.askAgain(err.Error())
 		}

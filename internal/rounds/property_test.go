@@ -68,7 +68,7 @@ func (w *witness) play(t *rapid.T, step Step) {
 
 func (w *witness) check(t *rapid.T) {
 	switch step := w.Next(); {
-	case w.Round > limits().Rounds || w.Tries > limits().Attempts || w.Silences > maxSilences:
+	case w.Round > limits().Rounds || w.Tries > limits().Attempts || w.Silences > pipeline.MaxSilences:
 		t.Fatalf("past a limit: %+v", w.State)
 	case step == Write && !w.agreed[w.Contract.Digest()]:
 		t.Fatal("work began under a contract that the evaluator had not agreed to")

@@ -1,6 +1,7 @@
 package rounds
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -34,7 +35,8 @@ func (r Reply) assessment() (*Assessment, error) {
 	return document[Assessment](r, Evaluator, "evaluation")
 }
 
-// document reads the value of a key of the report, and holds it to its type's schema. With an error, it is empty.
+// document reads the value of a key of the report, and holds it to its type's schema.
+// With an error it holds what could be read, which is fit only to explain a failure.
 func document[T any](r Reply, role pipeline.Role, key string) (*T, error) {
 	if r.Report == nil {
 		return new(T), fmt.Errorf("the %s %s", role, r.Why)
@@ -49,12 +51,9 @@ func document[T any](r Reply, role pipeline.Role, key string) (*T, error) {
 		return new(T), fmt.Errorf("the %s's %s is over %d KB", role, key, maxDocument>>10)
 	}
 	value := new(T)
-	err := schema.Document{Name: key, Build: func() *schema.Schema { return schema.Of[T]() }}.Validate(withoutNulls(data))
-	if err == nil {
-		err = json.Unmarshal(data, value)
-	}
-	if err != nil {
-		return new(T), fmt.Errorf("the %s's %s cannot be read: %w", role, key, err)
+	unfit := schema.Document{Name: key, Build: func() *schema.Schema { return schema.Of[T]() }}.Validate(withoutNulls(data))
+	if err := cmp.Or(unfit, json.Unmarshal(data, value)); err != nil {
+		return value, fmt.Errorf("the %s's %s cannot be read: %w", role, key, err)
 	}
 	return value, nil
 }

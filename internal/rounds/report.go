@@ -96,8 +96,13 @@ func (o Outcome) risks() (risks []string) {
 
 func (o Outcome) waivedBy(next *Contract) (risks []string) {
 	for _, c := range o.Contract.VerificationPlan {
-		if c.HardFail && !next.keeps(c) {
+		sameCommand := func(n Criterion) bool { return n.HardFail && n.Command == c.Command }
+		switch {
+		case !c.HardFail:
+		case !next.keeps(c):
 			risks = append(risks, fmt.Sprintf("waived in round %d: %s", next.Round, c.Criterion))
+		case c.Command != "" && !slices.ContainsFunc(next.VerificationPlan, sameCommand):
+			risks = append(risks, fmt.Sprintf("checked from round %d by another command than `%s`: %s", next.Round, c.Command, c.Criterion))
 		}
 	}
 	return risks

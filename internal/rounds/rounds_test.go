@@ -113,12 +113,15 @@ func TestContractsThatAreSentBack(t *testing.T) {
 		{"a port from", Unverifiable, func(t *Terms) { t.App = &App{"serve", 80} }},
 		{"cannot fail", Unverifiable, command("echo ok; true")},
 		{"cannot fail", Unverifiable, command("npm test || true")},
+		{"cannot fail", Unverifiable, command("sh twice.sh && echo ok || echo no")},
+		{"listens on port 3001", Unverifiable, func(t *Terms) { t.App = &App{"serve", 3001} }},
 		{"not installed", ToolUnavailable, command("absent")},
 		{"may not be run", Unverifiable, command("forbidden")},
 		{"none of the open", SpecTooVague, func(t *Terms) { t.Deferred = []string{"fines"} }},
 		{"build nothing", SpecTooVague, func(t *Terms) { t.Deferred = []string{"lend", "Return"} }},
 	} {
 		offer := Proposed{reply(pipeline.Pass, "contract", lending(c.edit)), Means{Missing: map[string]string{"absent": "absent"}, Denied: map[string]string{"forbidden": "no"}}}
+		offer.Means.PortTaken = strings.Contains(c.want, "listens")
 		s := specified().see(offer)
 		if s.Next() != Propose || len(s.Feedback) == 0 || !strings.Contains(s.Feedback[0], c.want) {
 			t.Errorf("%s: next is %s, with %q", c.want, s.Next(), s.Feedback)
@@ -163,6 +166,37 @@ func TestAFailedRoundsCriteriaAreNotDroppedInSilence(t *testing.T) {
 	})
 	if risks := after.agree(waiving).imported().Report().UnresolvedRisks; !slices.Equal(risks, []string{"waived in round 2: The help names each flag"}) {
 		t.Errorf("risks: %q", risks)
+	}
+	easier := lending(func(t *Terms) { t.VerificationPlan[0].Command = "test -f lend.go" })
+	if risks := after.agree(easier).imported().Report().UnresolvedRisks; len(risks) != 1 || !strings.Contains(risks[0], "by another command than `sh twice.sh`") {
+		t.Errorf("risks of a changed command: %q", risks)
+	}
+}
+
+func TestAnUntidyFailureStillReachesTheNextRound(t *testing.T) {
+	s := specified().agree(lending()).built(true)
+	untidy := Reply{
+		Report: &pipeline.Report{Verdict: pipeline.Rework, Findings: []pipeline.Finding{{File: "lend.go", Message: "it leaks"}}},
+		Data:   []byte(`{"evaluation": {"criteria": [{"number": 2, "met": true, "evidence": "read it"}], "findings": [{"evidence": "it is slow", "repro": "no list"}]}}`),
+	}
+	s = s.see(s.verdict(untidy)).see(Closed{Kept: "ref"})
+	told := s.Work.Feedback[0].Output
+	if !strings.Contains(told, "it is slow") || !strings.Contains(told, "lend.go: it leaks") || len(s.Failed().Evaluation.HardFailures) > 0 {
+		t.Errorf("want both findings, and no criterion blamed:\n%s", told)
+	}
+}
+
+func TestLeastPromptsCountDown(t *testing.T) {
+	agreed := specified().agree(lending())
+	var got []int
+	for _, s := range []State{
+		Start("001", "idea", "base"), specified(), specified().offer(lending()), agreed, agreed.built(true),
+		agreed.built(true).judge(pipeline.Pass, seenWell()), agreed.imported(), agreed.failed(),
+	} {
+		got = append(got, s.LeastPrompts())
+	}
+	if want := []int{5, 4, 3, 2, 1, 0, 0, 4}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 

@@ -140,3 +140,22 @@ func (s State) NeedsBrowser() bool {
 
 // Over reports whether the current round has been closed.
 func (s State) Over() bool { return len(s.Past) == s.Round }
+
+// LeastPrompts returns how many calls the current round still needs, if none of them goes wrong.
+func (s State) LeastPrompts() int {
+	switch {
+	case s.Over() && len(s.Open()) == 0:
+		return 0
+	case s.Spec == nil:
+		return 5
+	case s.Over(), s.Contract == nil && !s.Offered:
+		return 4
+	case s.Contract == nil:
+		return 3
+	case s.Work.Turn != "":
+		return 2
+	case s.Evaluation == nil:
+		return 1
+	}
+	return 0
+}
