@@ -52,8 +52,9 @@ func (d Dir) Names(dir string) ([]string, bool) {
 // A Loader reads all of a project's work as one list. It does not parse a list again while its bytes are the same,
 // nor one that it has just marked. It is safe for concurrent use.
 type Loader struct {
+	// parsed holds a [parsed] for each path. It has no part in mu, so a list that is known is read while another is marked.
+	parsed sync.Map
 	mu     sync.Mutex
-	parsed map[string]parsed
 	last   marking
 }
 
@@ -87,20 +88,18 @@ func (l *Loader) loadFile(files Files, path string) (*List, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if known, ok := l.parsed[path]; ok && bytes.Equal(known.data, data) {
+	stored, _ := l.parsed.Load(path)
+	if known, ok := stored.(parsed); ok && bytes.Equal(known.data, data) {
 		return known.list, nil
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	d, err := l.parse(path, data)
 	if err != nil {
 		return nil, err
 	}
-	if l.parsed == nil {
-		l.parsed = map[string]parsed{}
-	}
 	list := d.List // a copy, so that the syntax tree can be collected
-	l.parsed[path] = parsed{data, &list}
+	l.parsed.Store(path, parsed{data, &list})
 	return &list, nil
 }
 

@@ -75,7 +75,9 @@ func onlyMarked(before, after []task.Task, i int, m Mark) bool {
 	if len(before) != len(after) || isDone(after[i]) != m.Done {
 		return false
 	}
-	for j, want := range before {
+	var want task.Task // outside the loop, or each would be allocated
+	for j := range before {
+		want = before[j]
 		want.Line = after[j].Line
 		if j == i {
 			want.Status = after[j].Status

@@ -25,6 +25,8 @@ type source struct {
 	// wide is the byte order of UTF-16, or nil.
 	wide byteOrder
 	text string
+	// plain is set where text is the saved bytes after the mark, so that their offsets agree.
+	plain bool
 	// starts holds the offset in text of every line.
 	starts []int
 	notes  notes
@@ -44,6 +46,16 @@ type edit struct {
 func decode(path string, raw []byte) (*source, error) {
 	s := &source{path: path, raw: raw, starts: []int{0}}
 	s.bom, s.wide = detectEncoding(raw)
+	if body := raw[s.bom:]; s.wide == nil && isPlain(body) {
+		s.plain, s.text = true, string(body)
+		s.starts = slices.Grow(s.starts, bytes.Count(body, []byte("\n")))
+		for line := range strings.Lines(s.text) {
+			if strings.HasSuffix(line, "\n") {
+				s.starts = append(s.starts, s.starts[len(s.starts)-1]+len(line))
+			}
+		}
+		return s, nil
+	}
 	var text strings.Builder
 	text.Grow(len(raw))
 	for c := s.cursor(); c.at < len(raw); {
@@ -61,6 +73,11 @@ func decode(path string, raw []byte) (*source, error) {
 	}
 	s.text = text.String()
 	return s, nil
+}
+
+// isPlain reports whether a [cursor] would have nothing to translate or refuse.
+func isPlain(body []byte) bool {
+	return utf8.Valid(body) && bytes.IndexByte(body, 0) < 0 && bytes.IndexByte(body, '\r') < 0 && !bytes.Contains(body, []byte("\u00a0"))
 }
 
 func detectEncoding(raw []byte) (bom int, wide byteOrder) {
@@ -136,6 +153,9 @@ func (s *source) apply(edits []edit) []byte {
 	slices.SortStableFunc(edits, func(a, b edit) int { return a.start - b.start })
 	c, offset := s.cursor(), 0
 	seek := func(to int) int {
+		if s.plain {
+			return s.bom + to
+		}
 		for offset < to {
 			offset += utf8.RuneLen(c.next())
 		}

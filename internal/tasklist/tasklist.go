@@ -124,6 +124,12 @@ func parse(path string, data []byte) (*document, error) {
 		return nil, err
 	}
 	d.Notes = src.notes.sentences()
+	// A run keeps these of every task that it has done. As slices of the text, each would keep its own version of the whole file.
+	for i := range d.Tasks {
+		t := &d.Tasks[i]
+		t.ID, t.Key, t.Title = strings.Clone(t.ID), strings.Clone(t.Key), strings.Clone(t.Title)
+		t.Check, t.TestFile = strings.Clone(t.Check), strings.Clone(t.TestFile)
+	}
 	return d, nil
 }
 
