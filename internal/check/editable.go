@@ -1,7 +1,6 @@
 package check
 
 import (
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -18,8 +17,7 @@ func editableSources(env []string) []string {
 	var sources []string
 	for _, site := range sitePackages(env) {
 		p := project{root: os.DirFS(site), dir: "."}
-		entries, _ := os.ReadDir(site)
-		for _, entry := range entries {
+		for _, entry := range listDir(site) {
 			switch name := entry.Name(); {
 			case path.Ext(name) == ".pth" || path.Ext(name) == ".egg-link":
 				sources = append(sources, listedDirectories(p.read(name), site)...)
@@ -48,11 +46,9 @@ func sitePackages(env []string) []string {
 			continue
 		}
 		// Beside the prefix itself: Debian's place for pip, and the versions behind pyenv's and asdf's shims.
-		for _, below := range []string{"", "local/", "versions/*/", "installs/python/*/"} {
-			found, _ := fs.Glob(os.DirFS(prefix), below+"lib/python*/*-packages")
-			for _, site := range found {
-				sites = append(sites, filepath.Join(prefix, site))
-			}
+		versions := under([]string{filepath.Join(prefix, "versions"), filepath.Join(prefix, "installs", "python")}, "", "")
+		for _, root := range append([]string{prefix, filepath.Join(prefix, "local")}, versions...) {
+			sites = append(sites, under(under([]string{filepath.Join(root, "lib")}, "python", ""), "", "-packages")...)
 		}
 	}
 	return sites

@@ -1,14 +1,17 @@
 package check
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
+	"bridle/internal/proc"
 	"bridle/internal/testenv"
 )
 
@@ -45,4 +48,23 @@ func TestChecksImportTheCheckoutOverAnEditableInstall(t *testing.T) {
 	at.Env = Environment(os.Environ(), users.Root, at.Root)
 	result := run(t, Check{Run: "python3 -c 'import calc, sys; sys.exit(sys.prefix)'"}, at)
 	mentions(t, result.Excerpt, "of the checkout", ".venv")
+}
+
+func TestAnEditableInstallIsSeenAsSoonAsItIsMade(t *testing.T) {
+	user, checkout := t.TempDir(), t.TempDir()
+	site := files{"a.pth": user + "/a"}.write(t, filepath.Join(user, ".local/versions/3.12/lib/python3.12/site-packages"))
+	pythonPath := func() string {
+		return strings.ReplaceAll(proc.Getenv(Environment([]string{"HOME=" + user}, user, checkout), "PYTHONPATH"), checkout+"/", "")
+	}
+	// The second time stands for a clock so coarse that the install does not move it.
+	for i, modified := range []time.Time{time.Now().Add(-time.Hour), time.Now().Add(time.Hour)} {
+		err, name := os.Chtimes(site, modified, modified), string(rune('b'+i))
+		before := pythonPath()
+		if (files{name + ".pth": user + "/" + name}).write(t, site); i > 0 {
+			err = errors.Join(err, os.Chtimes(site, modified, modified))
+		}
+		if got := pythonPath(); err != nil || got != before+":"+name {
+			t.Errorf("got %q after %q, %v", got, before, err)
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"database/sql"
 	"time"
 
@@ -44,31 +45,31 @@ type Session struct {
 
 // SaveCall stores a call, new or changed, and moves the spend of its scope and its run by the change in its usage.
 func (l *Ledger) SaveCall(scope Scope, key string, call *Call) error {
-	return l.transact(func(tx *sql.Tx) error {
-		if err := addSpend(tx, -1, call.ID); err != nil {
-			return err
-		}
-		err := tx.QueryRow("INSERT OR REPLACE INTO calls VALUES (nullif(?, 0), ?, ?, ?, ?, ?) RETURNING id",
-			call.ID, scope.Branch, scope.List, call.Run, key, document(call)).Scan(&call.ID)
-		if err == nil {
-			err = addSpend(tx, 1, call.ID)
-		}
-		return err
-	})
-}
-
-// addSpend keeps running totals, so that reading them takes no longer as calls pile up.
-func addSpend(tx *sql.Tx, sign int, call int64) error {
-	if call == 0 {
-		return nil
-	}
+	// Running totals take no longer to read as calls pile up.
 	const amounts = `, usage.key, ?1 * usage.value FROM calls, json_each(call, '$.usage') AS usage WHERE calls.id = ?2
 		ON CONFLICT DO UPDATE SET amount = amount + excluded.amount`
-	_, err := tx.Exec("INSERT INTO spend SELECT branch, list"+amounts, sign, call)
-	if err == nil {
-		_, err = tx.Exec("INSERT INTO run_spend SELECT run"+amounts, sign, call)
+	save, saveErr := l.prepare("INSERT OR REPLACE INTO calls VALUES (nullif(?, 0), ?, ?, ?, ?, ?) RETURNING id")
+	toScope, scopeErr := l.prepare("INSERT INTO spend SELECT branch, list" + amounts)
+	toRun, runErr := l.prepare("INSERT INTO run_spend SELECT run" + amounts)
+	if err := cmp.Or(saveErr, scopeErr, runErr); err != nil {
+		return err
 	}
-	return err
+	return l.transact(func(tx *sql.Tx) error {
+		addSpend := func(sign int) error {
+			_, err := tx.Stmt(toScope).Exec(sign, call.ID)
+			if err == nil {
+				_, err = tx.Stmt(toRun).Exec(sign, call.ID)
+			}
+			return err
+		}
+		if err := addSpend(-1); err != nil {
+			return err
+		}
+		if err := tx.Stmt(save).QueryRow(call.ID, scope.Branch, scope.List, call.Run, key, document(call)).Scan(&call.ID); err != nil {
+			return err
+		}
+		return addSpend(1)
+	})
 }
 
 // Calls returns a task's calls, oldest first.

@@ -26,6 +26,8 @@ import (
 type Ledger struct {
 	db   *sql.DB
 	file string
+
+	prepared prepared
 }
 
 // A Scope is one task list on one branch. Task states and spend are kept for each.
@@ -141,6 +143,7 @@ func (l *Ledger) connect(source string) (err error) {
 	}
 	// With one connection, data_version moves only when another process writes.
 	l.db.SetMaxOpenConns(1)
+	l.prepared.byText = map[string]*sql.Stmt{}
 	if err := l.migrate(); err != nil {
 		l.abandon()
 		return err
@@ -233,7 +236,11 @@ func document(value any) string {
 
 // query decodes the JSON in the single column of every row.
 func query[T any](l *Ledger, statement string, args ...any) ([]*T, error) {
-	rows, err := l.db.Query(statement, args...)
+	compiled, err := l.prepare(statement)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := compiled.Query(args...)
 	if err != nil {
 		return nil, l.explain(err)
 	}
@@ -263,6 +270,10 @@ func first[T any](l *Ledger, statement string, args ...any) (*T, error) {
 }
 
 func (l *Ledger) exec(statement string, args ...any) error {
-	_, err := l.db.Exec(statement, args...)
+	compiled, err := l.prepare(statement)
+	if err != nil {
+		return err
+	}
+	_, err = compiled.Exec(args...)
 	return l.explain(err)
 }

@@ -91,9 +91,15 @@ func (s *streams) openOutput(sink io.Writer, spec Spec) (*os.File, error) {
 	return w, nil
 }
 
+type outputBuffer [32 << 10]byte
+
+var buffers = sync.Pool{New: func() any { return new(outputBuffer) }}
+
 func (s *streams) copyOutput(sink io.Writer, pipe *os.File) {
 	defer pipe.Close()
-	buffer := make([]byte, 32<<10)
+	pooled := buffers.Get().(*outputBuffer)
+	defer buffers.Put(pooled)
+	buffer := pooled[:]
 	deliver := func(n int) {
 		if n <= 0 {
 			return

@@ -52,8 +52,7 @@ func (h *hooks) install() error {
 		return err
 	}
 	h.dir = dir
-	scripts, _ := fs.Sub(hookFiles, "hooks")
-	if err := errors.Join(os.CopyFS(dir, scripts), os.Mkdir(h.path(reportsDir), 0o700), os.Mkdir(h.path("bin"), 0o700)); err != nil {
+	if err := errors.Join(h.writeScripts(), os.Mkdir(h.path(reportsDir), 0o700), os.Mkdir(h.path("bin"), 0o700)); err != nil {
 		return err
 	}
 	goFlag := "-exec=" + h.path("go-exec.sh")
@@ -67,8 +66,6 @@ func (h *hooks) install() error {
 	errs := []error{
 		os.WriteFile(h.path("settings"), []byte(settings), 0o600),
 		os.WriteFile(h.path("goenv"), []byte(goSettingsWith(h.env, goFlag)), 0o600),
-		os.Chmod(h.path("go-exec.sh"), 0o700),
-		os.Chmod(h.path("shim.sh"), 0o700),
 	}
 	for program := range strings.FieldsSeq(shimmed) {
 		if _, err := proc.LookPath(h.env, program); err == nil {
@@ -83,6 +80,19 @@ func (h *hooks) install() error {
 		h.prepend("PATH", h.path("bin"), ":")
 	}
 	return errors.Join(errs...)
+}
+
+func (h *hooks) writeScripts() error {
+	scripts, err := hookFiles.ReadDir("hooks")
+	for _, script := range scripts {
+		content, readErr := hookFiles.ReadFile("hooks/" + script.Name())
+		mode := fs.FileMode(0o644)
+		if strings.HasSuffix(script.Name(), ".sh") {
+			mode = 0o700
+		}
+		err = errors.Join(err, readErr, os.WriteFile(h.path(script.Name()), content, mode))
+	}
+	return err
 }
 
 func (h *hooks) path(name string) string { return filepath.Join(h.dir, name) }
