@@ -23,7 +23,7 @@ func TestWhatDepartsFromTheDescriptionIsCaught(t *testing.T) {
 		{"GET /issues/seven", "", 200, `{}`, "issue_number"},
 		{"GET /issues?state=opened", "", 200, `[]`, "allowed values"},
 		{"GET /issues?label=bug", "", 200, `[]`, "no parameter label"},
-		{"GET /rules/branches/main", "", 200, `[{"type": "required_status_checks", "parameters": {"checks": []}}]`, "oneOf"},
+		{"GET /rules/branches/main", "", 200, `[{"type": "required_status_checks", "parameters": {"checks": []}}]`, "doesn't match schema"},
 		{"POST /pulls", `{"head": "a", "base": "b"}`, 201, `{}`, ""},
 		{"POST /pulls", `{"head": "a"}`, 201, `{}`, `"base" is missing`},
 		{"POST /pulls", `{"head": "a", "base": "b", "is_draft": true}`, 201, `{}`, "no member is_draft"},

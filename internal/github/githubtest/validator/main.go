@@ -38,7 +38,7 @@ func main() {
 			return
 		}
 		if e.Reply, err = conform(spec, e); err != nil {
-			e.Departure = text.Clip(err.Error(), 2000)
+			e.Departure = text.Clip(err.Error(), 1000)
 		}
 		if out.Encode(e) != nil {
 			return
