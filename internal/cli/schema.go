@@ -13,6 +13,7 @@ import (
 	"bridle/internal/fault"
 	"bridle/internal/land"
 	"bridle/internal/ledger"
+	"bridle/internal/notify"
 	"bridle/internal/rounds"
 	"bridle/internal/schema"
 	"bridle/internal/task"
@@ -24,6 +25,7 @@ func Schemas() []schema.Document {
 		{Name: "settings", Title: "Bridle's settings: bridle.yaml", Build: config.Schema},
 		{Name: "event", Title: "One line of `bridle run --json` or `bridle log --json`", Build: outputSchema[ledger.Event]},
 		{Name: "receipt", Title: "A receipt: the git note on a landed commit", Build: outputSchema[land.Receipt]},
+		{Name: "notification", Title: "What notify.webhook is posted, and notify.command reads", Build: outputSchema[notify.Notice]},
 	}, rounds.Schemas()...)
 }
 

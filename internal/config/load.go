@@ -42,6 +42,7 @@ func resolve(file *node, flags Flags, env []string) (*Settings, error) {
 	file.at("fallback").expand("name")
 	file.at("sandbox").expand("mode")
 	file.at("policy").expand("profile")
+	expandNotify(file.at("notify"))
 	options := Options()
 	if err := checkKeys(file, options); err != nil {
 		return nil, err
@@ -161,12 +162,16 @@ func (l *loader) keepOneAgent(found map[string]given) {
 }
 
 func (l *loader) apply(o Option, g given) {
-	l.Values = append(l.Values, Value{o.Key, g.value, g.source})
+	shown := g.value
+	if o.shown != nil && shown != "" {
+		shown = o.shown(shown)
+	}
+	l.Values = append(l.Values, Value{o.Key, shown, g.source})
 	if g.rank == unset {
 		return
 	}
 	if err := o.set.store(l.Settings, g.value); err != nil {
-		l.fail(fault.Input("%s: %q is not a value for %s", g.source, text.Line(g.value, 60), o.Key).Try("%v", err))
+		l.fail(fault.Input("%s: %q is not a value for %s", g.source, text.Line(shown, 60), o.Key).Try("%v", err))
 	}
 }
 

@@ -32,6 +32,8 @@ type Option struct {
 	Command string
 
 	set setter
+	// shown, if set, leaves the secret part out of a value that is printed.
+	shown func(string) string
 }
 
 // Publishing stands for the commands that can open a pull request.
@@ -88,7 +90,7 @@ func Options() []Option {
 	for _, unit := range task.Units() {
 		options = append(options, Option{Key: "limits." + string(unit), Usage: "launch no agent once the list has spent this much in " + string(unit), set: spend(unit)})
 	}
-	return options
+	return append(options, notifyOptions()...)
 }
 
 func word(field func(*Settings) *string) setter {

@@ -57,6 +57,8 @@ func sectionKey(name string) key {
 		return key{name, "Which commands an agent may run, or just the profile.", orText(mapping())}
 	case "github":
 		return key{name, "Where a branch is published, and when its pull request is ready.", mapping()}
+	case "notify":
+		return key{name, "How you are told that a run has ended or needs you, or just the command or URL.", orText(mapping())}
 	case "limits":
 		return key{name, "Bounds on attempts, time and spend.", mapping()}
 	}

@@ -67,6 +67,8 @@ type Settings struct {
 	Policy  policy.Policy `json:"policy"`
 	GitHub  GitHub        `json:"github,omitzero"`
 
+	Notify Notify `json:"-"`
+
 	// Values lists every setting with its source, for `bridle config`.
 	Values []Value `json:"-"`
 }

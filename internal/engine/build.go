@@ -164,7 +164,7 @@ func (p *Project) Build(ctx context.Context, plan *BuildPlan, report func(ledger
 	}
 	b := &builder{job: &job{runner: r}, plan: plan}
 	r.attend(func() { err = b.build(ctx) })
-	return r.end(err)
+	return r.endRun(err)
 }
 
 // refuseBuildList keeps a build's rounds from every way of landing but their own.

@@ -56,6 +56,20 @@ func (p *Project) LastEvents() (events []*ledger.Event, live bool, err error) {
 	return events, live, err
 }
 
+// RunIsLive reports whether a run is at work on the project's list.
+func (p *Project) RunIsLive() (bool, error) {
+	book, err := p.Book()
+	if err != nil {
+		return false, err
+	}
+	store, err := p.Ledger()
+	if err != nil {
+		return false, err
+	}
+	run, err := store.LastRun(book.Scope)
+	return run.Live(), err
+}
+
 // WriteDiff writes a task's change: its commit's, or else that of the work that was kept.
 func (p *Project) WriteDiff(w io.Writer, entry *Entry) error {
 	record := entry.record

@@ -92,7 +92,7 @@ func (p *Project) Run(ctx context.Context, options Options, report func(ledger.E
 	if err != nil {
 		return nil, err
 	}
-	return r.end(r.recordPackages(ctx, r.runAll(ctx)))
+	return r.endRun(r.recordPackages(ctx, r.runAll(ctx)))
 }
 
 func (p *Project) beginRunner(ctx context.Context, book *land.Book, options Options, report func(ledger.Event)) (*runner, error) {
@@ -285,6 +285,12 @@ func (r *runner) preflight(ctx context.Context, plan *Plan) error {
 		return r.prover.Baseline(ctx, tip, order[0].ID, r.taskCheck(&order[0].Task, order[0].record, r.work.Dir))
 	}
 	return r.prover.Baseline(ctx, tip, "", nil)
+}
+
+// endRun is end for a session that is the whole of an unattended run.
+func (r *runner) endRun(stopped error) (*Summary, error) {
+	defer r.Conclude(stopped)
+	return r.end(stopped)
 }
 
 // end closes the run, and works out what is left.

@@ -65,6 +65,7 @@ type common struct {
 	mu sync.Mutex
 	// trouble is the first error from storing an event.
 	trouble error
+	herald  *herald
 }
 
 // Begin takes the lock on a scope's branch, and makes sure that the processes of any earlier
@@ -136,6 +137,7 @@ func (s *Session) start(ctx context.Context, scope ledger.Scope) error {
 
 // End records why the run stopped, if it stopped early, and gives up the lock.
 func (s *Session) End(stopped error) error {
+	defer s.dismissHerald()
 	defer s.lock.Release()
 	s.Host.Close()
 	if s.run.Ended = time.Now(); errors.Is(stopped, context.Canceled) {
@@ -160,6 +162,7 @@ func (s *Session) Emit(event ledger.Event) {
 		s.trouble = s.store.AddEvent(s.run, event)
 	}
 	s.report(event)
+	s.proclaim(event)
 }
 
 // focus makes later events and logs those of a task's attempt. A nil record ends that.

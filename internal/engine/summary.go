@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"bridle/internal/evidence"
 	"bridle/internal/ledger"
@@ -14,6 +15,14 @@ import (
 // A Summary is where a list stands: what landed, what did not and why, and what it cost.
 type Summary struct {
 	ledger.Scope
+	// Lead is the morning's news in one line. [Project.Status] alone fills it in, and the last run's times.
+	Lead    string    `json:"lead,omitempty"`
+	Started time.Time `json:"started,omitzero"`
+	Ended   time.Time `json:"ended,omitzero"`
+	// Commits are those of the list's landed tasks, and RunCommits the last run's part of them.
+	Commits    *Range `json:"commits,omitempty"`
+	RunCommits *Range `json:"run_commits,omitempty"`
+
 	Total  int                 `json:"total"`
 	Counts map[task.Status]int `json:"counts"`
 	// Levels counts the done tasks, and Held the pending ones that a failure or a person holds.
@@ -51,9 +60,9 @@ func (p *Project) Status() (*Summary, error) {
 	}
 	summary := p.newSummary(board, run)
 	if run != nil {
-		summary.Running, summary.Stopped = run.Live(), run.Stopped
+		summary.Running, summary.Stopped, summary.Started, summary.Ended = run.Live(), run.Stopped, run.Started, run.Ended
 		if run.Ended.IsZero() && !summary.Running {
-			summary.Stopped = "the run was killed"
+			summary.Stopped = killed
 		}
 		if summary.RunSpend, err = p.ledger.RunSpend(run); err != nil {
 			return nil, err
@@ -62,6 +71,7 @@ func (p *Project) Status() (*Summary, error) {
 	if summary.Running {
 		summary.Next = ""
 	}
+	summary.Lead, summary.Commits, summary.RunCommits = summary.lead(), p.rangeOf(board.landed()), p.rangeOf(summary.Landed)
 	summary.Packages, summary.Issues = board.Packages(), board.countIssues()
 	if summary.Readiness, err = p.readiness(board, run); err != nil {
 		return nil, err
@@ -77,7 +87,7 @@ func (r *runner) summarize(board *Board) *Summary {
 			summary.Landed = append([]*Entry{entry}, summary.Landed...)
 		}
 	}
-	summary.RunSpend = r.spent
+	summary.RunSpend, summary.Commits, summary.RunCommits = r.spent, r.rangeOf(board.landed()), r.rangeOf(summary.Landed)
 	summary.Spend, _ = r.store.Spend(board.Scope) // a ledger that fails is reported when the run is closed
 	return summary
 }
@@ -115,7 +125,7 @@ func (e *Entry) needsAttention() bool {
 	return e.Held || e.Supervised || e.Status == task.Failed || e.Status == task.Blocked || e.Status == task.Waiting
 }
 
-// Headline is the summary in one line.
+// Headline counts every task of the list, in one line.
 func (s *Summary) Headline() string {
 	var levels []string
 	for _, level := range []evidence.Level{evidence.Proven, evidence.Reviewed, evidence.Checked, evidence.Attested, evidence.Unproven} {
@@ -127,16 +137,8 @@ func (s *Summary) Headline() string {
 	if len(levels) > 0 {
 		line += " (" + strings.Join(levels, ", ") + ")"
 	}
-	for _, part := range []struct {
-		count int
-		word  string
-	}{
-		{s.Counts[task.Running], "running"}, {s.Counts[task.Waiting], "waiting"}, {s.Counts[task.Blocked], "blocked"},
-		{s.Counts[task.Failed], "failed"}, {s.Held, "held"}, {s.Counts[task.Pending] - s.Held, "pending"}, {s.Counts[task.Skipped], "skipped"},
-	} {
-		if part.count > 0 {
-			line += fmt.Sprintf(", %d %s", part.count, part.word)
-		}
-	}
-	return line
+	return line + counted(
+		tally{s.Counts[task.Running], "running"}, tally{s.Counts[task.Waiting], "waiting"}, tally{s.Counts[task.Blocked], "blocked"},
+		tally{s.Counts[task.Failed], "failed"}, tally{s.Held, "held"}, tally{s.Counts[task.Pending] - s.Held, "pending"}, tally{s.Counts[task.Skipped], "skipped"},
+	)
 }

@@ -17,10 +17,10 @@ var layers = []struct {
 	name     string
 	packages []string
 }{
-	{"front ends", []string{"cli", "hook", "compat", "demo"}},
+	{"front ends", []string{"cli", "hook", "mcp", "compat", "demo"}},
 	{"engine", []string{"engine", "scaffold", "live"}},
 	{"beneath the engine", []string{"prove", "land", "site"}},
-	{"outside world", []string{"tasklist", "taskfile", "agent", "check", "repo", "proc", "ledger", "config", "kit", "planning", "skill", "stack", "link", "github", "crash"}},
+	{"outside world", []string{"tasklist", "taskfile", "agent", "check", "repo", "proc", "ledger", "config", "kit", "planning", "skill", "stack", "link", "notify", "github", "crash"}},
 	{"rules", []string{"task", "mergequeue", "pipeline", "relay", "rounds", "evidence", "workflow", "report", "policy", "forge", "jsonval", "schema", "secret", "fault", "text"}},
 }
 

@@ -45,6 +45,7 @@ func (s *Service) hire(ctx context.Context, root, name string, report func(ledge
 // dismiss ends the session and returns why the work stopped, if it did.
 func (c *crew) dismiss(stopped error) error {
 	defer c.Close()
+	defer c.Conclude(stopped)
 	if err := c.End(stopped); err != nil {
 		return errors.Join(stopped, err)
 	}

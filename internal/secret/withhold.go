@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// Withhold returns env without the variables that let a process push or act on a forge as the user,
+// Withhold returns env without the variables that let a process push, or act on a forge or in a chat as the user,
 // except for those named in keep.
 func Withhold(env, keep []string) []string {
 	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
@@ -21,7 +21,7 @@ func Withhold(env, keep []string) []string {
 func opensForge(name string) bool {
 	switch name {
 	case "SSH_AUTH_SOCK", "SSH_AGENT_PID", "CI_JOB_TOKEN", "SYSTEM_ACCESSTOKEN", "AZURE_DEVOPS_EXT_PAT",
-		"ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN", "VSCODE_GIT_IPC_HANDLE":
+		"ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN", "VSCODE_GIT_IPC_HANDLE", "BRIDLE_NOTIFY_WEBHOOK", "BRIDLE_NOTIFY_COMMAND":
 		return true
 	}
 	words := strings.Split(strings.ToUpper(name), "_")
