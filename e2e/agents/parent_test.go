@@ -95,8 +95,14 @@ func (p *project) wantOneParent(roles ...pipeline.Role) {
 // The work makes the later briefs too long for a hook, so that both ways of passing one on are used.
 const longWork = `i=0; while [ $i -lt 400 ]; do echo "line $i of a long file"; i=$((i+1)); done > a.txt`
 
-func TestCopilotTakesTheTeamPipelineInOnePrompt(t *testing.T) {
-	p := newProject(t, "copilot", "tasks.md", "- [ ] Write a.txt\n  - [ ] It has 400 lines\n", "scripts/quality-gate.sh", "test ! -e broken\n",
+func TestCopilotTakesTheTeamPipelineInOnePrompt(t *testing.T) { takeTheTeamPipeline(t, "copilot") }
+
+func TestClaudeTakesTheTeamPipelineInOnePrompt(t *testing.T) {
+	takeTheTeamPipeline(t, "claude", "--orchestrated")
+}
+
+func takeTheTeamPipeline(t *testing.T, name string, flags ...string) {
+	p := newProject(t, name, "tasks.md", "- [ ] Write a.txt\n  - [ ] It has 400 lines\n", "scripts/quality-gate.sh", "test ! -e broken\n",
 		"bridle.yaml", "pipeline: team\nroles: {post-commit-auditor: {prompt: audit.md}}\n", "audit.md", "# Your role: post-commit-auditor\n")
 	p.Machine.Setenv("COPILOT_BILLING_MODE=legacy_premium_requests")
 	p.Play(orchestrating(func(role, ticket string, c model.Conversation) model.Reply {
@@ -113,7 +119,7 @@ func TestCopilotTakesTheTeamPipelineInOnePrompt(t *testing.T) {
 		}
 		return reporting(ticket, `"verdict": "PASS", "summary": "fine"`)
 	}))
-	p.bridle(0, "run")
+	p.bridle(0, append([]string{"run"}, flags...)...)
 	p.wantSaid("quality-gate")
 	p.wantOneParent(pipeline.Implementer, pipeline.Reviewer, pipeline.TestEngineer, pipeline.Reviewer, pipeline.Auditor, pipeline.CommitAuditor)
 	p.wantSaid("LOCAL_AUDITED")

@@ -2,8 +2,8 @@
 
 # begin takes the next role into $ROLE, and fails once there is none.
 begin() {
-	while bridle role begin >"$OUT/begun-$$" && grep -q '^status: WORKING' "$OUT/begun-$$"; do :; done
-	ROLE=$(sed -n 's/^role: //p' "$OUT/begun-$$")
+	while bridle role begin >"$OUT/begun-$BRIDLE_TASK_ID" && grep -q '^status: WORKING' "$OUT/begun-$BRIDLE_TASK_ID"; do :; done
+	ROLE=$(sed -n 's/^role: //p' "$OUT/begun-$BRIDLE_TASK_ID")
 	[ -n "$ROLE" ]
 }
 
