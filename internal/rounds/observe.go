@@ -148,7 +148,7 @@ func (s State) specified(o Specified, limits Limits) State {
 	}
 	spec, err := o.spec()
 	if err != nil {
-		return s.sendBack(limits, object(SpecTooVague, "%v", err))
+		return s.sendBack(limits, o.unreadable(err))
 	}
 	if objections := spec.objections(); len(objections) > 0 {
 		return s.sendBack(limits, objections...)
@@ -168,7 +168,7 @@ func (s State) proposed(o Proposed, limits Limits) State {
 	}
 	terms, err := o.Terms()
 	if err != nil {
-		return s.sendBack(limits, object(SpecTooVague, "%v", err))
+		return s.sendBack(limits, o.unreadable(err))
 	}
 	s.Draft = &Contract{Round: s.Round, OwnedTasks: []string{nodeID(s.Round, buildNode)}, Terms: *terms}
 	if objections := s.objections(terms, o.Means); len(objections) > 0 {
@@ -233,7 +233,11 @@ func (s State) closed(o Closed, limits Limits) State {
 		case halt.Cause != pipeline.OutOfAttempts && halt.Cause != pipeline.Stuck:
 			return s.halt(Blocked, halt.Reason)
 		case missing >= 0:
-			return s.halt(OutputUnmapped, strings.TrimPrefix(s.Work.Feedback[missing].Summary, Unmapped))
+			reason := strings.TrimPrefix(s.Work.Feedback[missing].Summary, Unmapped)
+			if s.Work.Ended != "" {
+				reason += ", and the worker did not finish (" + s.Work.Ended + ")"
+			}
+			return s.halt(OutputUnmapped, reason)
 		}
 		s.Evaluation = s.unproven()
 	}

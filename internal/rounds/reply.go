@@ -26,6 +26,14 @@ func (r Reply) condition(usual Cause) Cause {
 	return usual
 }
 
+// unreadable objects to a planner's reply that holds no usable document.
+func (r Reply) unreadable(err error) objection {
+	if r.Report == nil {
+		return object(PlannerFailed, "%v", err)
+	}
+	return object(SpecTooVague, "%v", err)
+}
+
 func (r Reply) spec() (*Spec, error) { return document[Spec](r, Planner, "spec") }
 
 // Terms returns the contract that a planner's reply holds.

@@ -65,6 +65,8 @@ const (
 	OutputUnmapped       Cause = "output_unmapped"
 	InsufficientEvidence Cause = "insufficient_evidence"
 
+	// PlannerFailed is a planner whose last try gave no report at all, which says nothing of the idea.
+	PlannerFailed Cause = "planner_failed"
 	// Blocked is a worker that cannot go on, for a reason of its own.
 	Blocked  Cause = "blocked"
 	RoundCap Cause = "round_cap"
@@ -79,7 +81,9 @@ func Conditions() []Cause {
 }
 
 // Causes returns every cause.
-func Causes() []Cause { return append(Conditions(), Blocked, RoundCap, InTheWay, Complete) }
+func Causes() []Cause {
+	return append(Conditions(), PlannerFailed, Blocked, RoundCap, InTheWay, Complete)
+}
 
 // String says what happened, in a line.
 func (h Halt) String() string {
@@ -89,6 +93,7 @@ func (h Halt) String() string {
 		SpecTooVague:         "the spec is too vague for a contract",
 		OutputUnmapped:       "the worker's output does not map to the deliverables",
 		InsufficientEvidence: "the evaluator has too little evidence",
+		PlannerFailed:        "the planner gave no answer that counts",
 		Blocked:              "the worker is blocked",
 		RoundCap:             "the rounds are used up",
 		InTheWay:             "your uncommitted work is in the way",
@@ -107,6 +112,8 @@ func (h Halt) WayOut(command string) string {
 		return ""
 	case ToolUnavailable:
 		return "install the tool, or set it under roles.<role>.mcp in bridle.yaml, then: " + command
+	case PlannerFailed:
+		return "see why with `bridle log`, mend that, then: " + command
 	case RoundCap:
 		return "allow more rounds with a higher --rounds: " + command
 	case InTheWay:
