@@ -51,7 +51,9 @@ func (a *app) printReceipt(landed *engine.Landed) {
 		rows = append(rows, []string{"outcome", outcomeText(team.Outcome)}, []string{"calls", callsText(team.Calls)},
 			[]string{"audited paths", text.List(team.Commit.Paths, 10)})
 	}
-	if p.Batch != nil {
+	if p.Batch != nil && p.Batch.OneCall {
+		rows = append(rows, []string{"batch", fmt.Sprintf("one call did %s, whose work and cost are with the first; the checks ran on tree %s", text.List(p.Batch.Tasks, 20), p.Batch.Tree)})
+	} else if p.Batch != nil {
 		rows = append(rows, []string{"batch", fmt.Sprintf("the repository checks ran on tree %s, for %s together", p.Batch.Tree, text.List(p.Batch.Tasks, 12))})
 	}
 	if p.Red != nil {

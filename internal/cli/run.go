@@ -97,7 +97,11 @@ func (a *app) printPlan(plan *engine.Plan, facts [][]string) {
 		if t.Check != "" {
 			t.Check = "task check: " + t.Check
 		}
-		rows = append(rows, []string{t.ID, string(t.Pipeline), line(t.Title), t.Check})
+		how := string(t.Pipeline)
+		if t.With != "" {
+			how = "with " + t.With
+		}
+		rows = append(rows, []string{t.ID, how, line(t.Title), t.Check})
 	}
 	a.table("  ", rows)
 	a.printAttention("Would not run", plan.Left)

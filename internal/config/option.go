@@ -66,6 +66,7 @@ func Options() []Option {
 		{Key: "task_check", Flag: "task-check", Usage: "a `SHELL` command that exits 0 once the task in $BRIDLE_TASK_ID is done", set: word(func(s *Settings) *string { return &s.TaskCheck })},
 		{Key: "jobs", Flag: "jobs", Short: "j", Default: "1", Usage: "run at most `N` agents at once", set: atOnce("agents", func(s *Settings) *int { return &s.Jobs })},
 		{Key: "check_jobs", Flag: "check-jobs", Default: "1", Usage: "run the checks of at most `N` trees at once", set: atOnce("suites", func(s *Settings) *int { return &s.CheckJobs })},
+		{Key: "batch", Flag: "batch", Default: "1", Usage: "give `N` small tasks, or with phase a whole phase, to one agent call and one review", set: setter{setBatch, batchShape}},
 		{Key: "limits.attempts", Flag: "attempts", Default: "3", Usage: "give each task `N` attempts", set: count(1, func(s *Settings) *int { return &s.Attempts })},
 		{Key: "limits.rounds", Flag: "rounds", Command: "build", Default: "5", Usage: "give a build `N` rounds at most", set: count(1, func(s *Settings) *int { return &s.Rounds })},
 		{Key: "limits.min_score", Flag: "min-score", Command: "build", Default: "7", Usage: "import a round only with a score of `N` out of 10, or more, in every theme", set: minScore()},
@@ -153,6 +154,23 @@ func atOnce(things string, field func(*Settings) *int) setter {
 		}
 		return nil
 	}}
+}
+
+// maxBatch bounds the tasks of one call, and with them its prompt and what a failure throws away.
+const maxBatch = 20
+
+// setBatch takes "phase" as the most, since no batch goes past the end of a phase.
+func setBatch(s *Settings, value string) (err error) {
+	if value == "phase" {
+		s.Batch = maxBatch
+	} else if s.Batch, err = strconv.Atoi(value); err != nil || s.Batch < 1 || s.Batch > maxBatch {
+		return fmt.Errorf("use phase, or a number of tasks from 1 to %d", maxBatch)
+	}
+	return nil
+}
+
+func batchShape() *schema.Schema {
+	return &schema.Schema{Types: []string{"string", "integer"}, Pattern: `^phase$`, Minimum: new(1.0), Maximum: new(float64(maxBatch))}
 }
 
 func duration(field func(*Settings) *time.Duration) setter {

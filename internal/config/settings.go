@@ -46,6 +46,8 @@ type Settings struct {
 	// Jobs bounds the agents that run at once, and CheckJobs the proving checkouts. Zero, as earlier versions stored, is one.
 	Jobs      int `json:"jobs,omitempty"`
 	CheckJobs int `json:"check_jobs,omitempty"`
+	// Batch is how many tasks of one phase may share a call.
+	Batch int `json:"batch,omitempty"`
 
 	Attempts int `json:"attempts"`
 	// Rounds caps a build, and MinScore is the least score of a round that is imported.

@@ -254,6 +254,12 @@ func (b *Board) isLast(key string) bool {
 	return !slices.ContainsFunc(b.Entries, func(e *Entry) bool { return e.Key != key && !e.cleared() && (isIssue || !beside(e)) })
 }
 
+func (b *Board) without(keys []string) *Board {
+	rest := *b
+	rest.Entries = slices.DeleteFunc(slices.Clone(b.Entries), func(e *Entry) bool { return slices.Contains(keys, e.Key) })
+	return &rest
+}
+
 // landed returns the tasks that Bridle has landed, oldest first.
 func (b *Board) landed() []*Entry {
 	entries := slices.DeleteFunc(slices.Clone(b.Entries), func(e *Entry) bool { return e.Commit == "" })

@@ -54,6 +54,7 @@ func (j *job) assignment(ctx context.Context, role pipeline.Role) (Assignment, e
 	if j.check != nil {
 		a.Commands = append(a.Commands, j.check.Run)
 	}
+	j.briefGroup(&a, &brief)
 	return a, err
 }
 

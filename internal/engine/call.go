@@ -38,8 +38,10 @@ type Assignment struct {
 	Role pipeline.Role
 	// TaskID and Key name what the turn is for, and Dir is where the agent works.
 	TaskID, Key string
-	Attempt     int
-	Dir         string
+	// TaskIDs lists them all, where the turn is for several tasks.
+	TaskIDs []string
+	Attempt int
+	Dir     string
 	// ReadOnly has the sandbox keep even an agent command from writing in Dir, where that is the user's own.
 	ReadOnly bool
 	// Output, if set, is the one file that the role is to write. The agent gets it as BRIDLE_OUTPUT.
@@ -217,6 +219,9 @@ func (s *Session) request(cell *site.Cell, a Assignment, call *ledger.Call, repo
 			}
 			s.Emit(ledger.Event{Kind: ledger.Activity, Role: a.Role, Message: event.Text})
 		},
+	}
+	if len(a.TaskIDs) > 0 {
+		request.Env = proc.Setenv(request.Env, "BRIDLE_TASK_IDS="+strings.Join(a.TaskIDs, "\n"))
 	}
 	if a.Output != "" {
 		request.Env = proc.Setenv(request.Env, "BRIDLE_OUTPUT="+a.Output)

@@ -41,6 +41,8 @@ type job struct {
 	parent *parent
 	// berth is nil for a job that is the only one of its command, and so waits for nobody.
 	berth *berth
+	// group is set where the job carries other tasks too.
+	group *group
 }
 
 // drive carries out a task's steps until its pipeline stops. The record is saved after every
@@ -57,13 +59,16 @@ func (r *runner) newJob(entry *Entry, board *Board) *job {
 }
 
 func (j *job) carryOut(ctx context.Context) (err error) {
-	if err := j.begin(); err != nil {
+	if err := j.gather(); err != nil {
 		return err
 	}
 	crash.Point("begun")
 	defer func() {
-		j.record.Active = false
-		err = cmp.Or(err, j.parent.dismiss(), j.save(j.record))
+		err = cmp.Or(err, j.parent.dismiss())
+		for _, m := range j.members() {
+			m.record.Active = false
+			err = cmp.Or(err, j.save(m.record))
+		}
 		j.focus(nil)
 	}()
 	for j.record.State.Next().Action != pipeline.Stop {
@@ -83,11 +88,17 @@ func (j *job) carryOut(ctx context.Context) (err error) {
 		} else if err != nil {
 			return err
 		}
+		if j.group != nil && j.setsBack(seen) {
+			return j.split()
+		}
 		if err := j.observe(seen); err != nil {
 			return err
 		}
 	}
-	return j.finish(ctx)
+	for _, m := range j.members() {
+		err = cmp.Or(err, m.finish(ctx))
+	}
+	return err
 }
 
 func (j *job) begin() (err error) {
@@ -159,6 +170,10 @@ func (j *job) step(ctx context.Context) (pipeline.Observation, error) {
 	switch {
 	case step.Action == pipeline.SeeRed:
 		return j.seeRed(ctx)
+	case step.Action == pipeline.Prove && j.group != nil:
+		return j.proveGroup(ctx)
+	case step.Action == pipeline.Land && j.group != nil:
+		return j.landGroup()
 	case step.Action == pipeline.Prove:
 		return j.prove(ctx)
 	case step.Action == pipeline.Commit:
@@ -246,6 +261,9 @@ func (j *job) keep(work string) error {
 	record.Ref = fmt.Sprintf("%s%d-%.8s", refPrefix(j.book.Scope, record), record.State.Attempt, kept.ID)
 	return j.Repo.SetRef(record.Ref, kept.ID)
 }
+
+// landingPin ends the ref of a commit that is about to land, for a task that has no work of its own to keep.
+const landingPin = "landing"
 
 func refPrefix(scope ledger.Scope, record *ledger.Record) string {
 	return fmt.Sprintf("refs/bridle/%s-%.6s/", text.Slug(record.Key), text.Digest(scope.Branch, scope.List, record.Key))
@@ -343,6 +361,10 @@ func (j *job) prove(ctx context.Context) (pipeline.Observation, error) {
 	if err != nil {
 		return nil, err
 	}
+	return j.proved(proof, work)
+}
+
+func (j *job) proved(proof evidence.Proof, work string) (_ pipeline.Observation, err error) {
 	if work != j.record.State.Work {
 		j.record.State.Work = work
 		err = j.keep(work)
@@ -385,7 +407,7 @@ func (j *job) delivery() (land.Delivery, error) {
 		return land.Delivery{}, err
 	}
 	if j.record.Ref == "" {
-		j.record.Ref = refPrefix(j.book.Scope, j.record) + "landing"
+		j.record.Ref = refPrefix(j.book.Scope, j.record) + landingPin
 	}
 	calls = slices.DeleteFunc(calls, func(call *ledger.Call) bool { return call.Started.Before(j.record.Started) })
 	receipt := land.NewReceipt(j.book.List, j.record, calls)

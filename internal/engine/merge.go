@@ -73,7 +73,7 @@ func (j *job) candidate() mergequeue.Candidate {
 	questioned := state.Accepted || state.Proof != nil && (len(state.Proof.Guarded) > 0 || !state.Proof.Changed)
 	// A package's files sum up all its tasks, so its ticks do not stack. A parent is kept for rework, and its usage is not known until it goes.
 	mayRework := j.parent.running() && state.Next().Action != pipeline.Land
-	c.Alone = questioned || c.Lands && (next.Action != pipeline.Land || j.task.File != "" || mayRework)
+	c.Alone = questioned || j.group != nil || c.Lands && (next.Action != pipeline.Land || j.task.File != "" || mayRework)
 	return c
 }
 

@@ -156,11 +156,11 @@ func (b *batch) stacked(work, tree string) (top string, conflicts []string, err 
 
 // asIfLanded returns the board as it is for a task that lands after the members so far, which may make it the last.
 func (b *batch) asIfLanded(board *Board) *Board {
-	ahead := *board
-	ahead.Entries = slices.DeleteFunc(slices.Clone(board.Entries), func(e *Entry) bool {
-		return slices.ContainsFunc(b.members, func(m member) bool { return m.job.task.Key == e.Key })
-	})
-	return &ahead
+	var keys []string
+	for _, m := range b.members {
+		keys = append(keys, m.job.task.Key)
+	}
+	return board.without(keys)
 }
 
 // sendOff gives a member that has not passed its share: a fate in the queue, or a rejection of its own work.

@@ -200,7 +200,7 @@ func (p *parent) assignment(process *parentProcess, first Assignment) (Assignmen
 		family.Subagents = append(family.Subagents, agent.Subagent{Name: string(role), Instructions: instructions, ReadOnly: role.Judges()})
 	}
 	return Assignment{
-		Role: relay.Parent, TaskID: first.TaskID, Key: first.Key, Attempt: first.Attempt, Dir: first.Dir,
+		Role: relay.Parent, TaskID: first.TaskID, TaskIDs: first.TaskIDs, Key: first.Key, Attempt: first.Attempt, Dir: first.Dir,
 		Commands: first.Commands, Toolchains: first.Toolchains, family: family,
 		Prompt: func(string, string) (string, error) { return kit.ParentPrompt() },
 		Stop:   p.mayLeave, Handlers: p.handlers(process, first.Handlers),

@@ -61,6 +61,8 @@ type PlannedTask struct {
 	Title    string        `json:"title"`
 	Pipeline pipeline.Name `json:"pipeline"`
 	Check    string        `json:"task_check,omitempty"`
+	// With is the earlier task whose call this one would share.
+	With string `json:"with,omitempty"`
 }
 
 // Plan works out what a run would do, and refuses where the run would. It writes nothing.
@@ -92,7 +94,8 @@ func (p *Project) planBoard(board *Board, options Options) (_ *Plan, err error) 
 	}
 	p.planChecks(plan)
 	p.planTasks(plan, board, options)
-	for _, step := range []func(*Plan) error{p.planGate, p.planAgents, p.planParent, p.planEvidence, p.planRepository, p.planLimits} {
+	planGroups := func(plan *Plan) error { return p.planGroups(plan, board, p.groupSize(options)) }
+	for _, step := range []func(*Plan) error{p.planGate, p.planAgents, p.planParent, planGroups, p.planEvidence, p.planRepository, p.planLimits} {
 		if err := step(plan); err != nil {
 			return nil, err
 		}

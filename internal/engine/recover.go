@@ -164,6 +164,10 @@ func (j *job) rescueWork() error {
 		return nil
 	}
 	answered := record.Answered
+	// What holds back one task of a group must not be laid on the first.
+	if len(record.Group) > 1 && answered != nil && answered.Report.HoldsBack() {
+		answered = nil
+	}
 	wrote, err := j.collect(*cmp.Or(answered, &pipeline.Wrote{}))
 	if err == nil && answered != nil {
 		return j.observe(wrote)

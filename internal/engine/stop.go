@@ -54,8 +54,11 @@ func (s *shift) askedToStop(j *job) bool {
 
 func (s *shift) heedStops() {
 	for _, j := range s.jobs {
-		if s.askedToStop(j) {
-			j.berth.stop(errStopped)
+		for _, m := range j.members() {
+			if j.berth.cancelled == nil && s.askedToStop(m) {
+				j.berth.cancelled = m
+				j.berth.stop(errStopped)
+			}
 		}
 	}
 }

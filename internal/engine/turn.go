@@ -199,6 +199,10 @@ func (j *job) tryOut(ctx context.Context, from, last string) (problems []evidenc
 	if work, _, _, err = j.tidy(snapshot.Tree); err != nil || work == last || len(snapshot.Submodules) > 0 {
 		return nil, last, err
 	}
+	if j.group != nil {
+		joint, err := j.proveJointly(ctx, work)
+		return j.problemsOf(joint), work, err
+	}
 	subject, err := j.subject(work)
 	if err != nil {
 		return nil, last, err
@@ -237,6 +241,9 @@ func (j *job) judge(ctx context.Context, role pipeline.Role) (pipeline.Observati
 	}
 	crash.Point("reviewed")
 	judged.Report, judged.Why, judged.Futile = j.weigh(answer)
+	if j.group != nil {
+		j.holdReviewer(&judged)
+	}
 	if judged.Report != nil {
 		j.reportVerdict(role, judged.Report)
 	} else {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"bridle/internal/evidence"
 	"bridle/internal/fault"
 	"bridle/internal/mergequeue"
 	"bridle/internal/site"
@@ -53,6 +54,8 @@ type workspace struct {
 type berth struct {
 	*shift
 	stop context.CancelCauseFunc
+	// cancelled is the member that a person has stopped, if any.
+	cancelled *job
 	// workspace is the one that the job has, or had last; it has it while it is seated.
 	workspace *workspace
 	seated    bool
@@ -142,14 +145,29 @@ func (s *shift) startReady() error {
 		return err
 	}
 	items := board.items(s.selected)
-	for i, entry := range board.Entries {
-		items[i].Running = s.jobs[entry.Key] != nil
+	running, size := map[string]bool{}, s.groupSize(s.Options)
+	for _, j := range s.jobs {
+		for _, m := range j.members() {
+			running[m.task.Key] = true
+		}
 	}
-	for _, group := range task.Startable(items, room, 1) {
+	for i, entry := range board.Entries {
+		if items[i].Running = running[entry.Key]; size > 1 && items[i].Ready {
+			items[i].Party = s.party(board, entry)
+		}
+	}
+	for _, indexes := range task.Startable(items, room, size) {
 		if err := s.sameFailure(); err != nil && s.ended {
 			return err
 		}
-		s.start(s.fork().newJob(board.Entries[group[0]], board))
+		var members []*job
+		for _, i := range indexes {
+			members = append(members, s.fork().newJob(board.Entries[i], board))
+		}
+		if len(members) > 1 {
+			members[0].group = &group{members: members, blame: make([][]evidence.Problem, len(members))}
+		}
+		s.start(members[0])
 	}
 	return nil
 }
@@ -158,7 +176,9 @@ func (s *shift) startReady() error {
 func (s *shift) start(j *job) {
 	ctx, stop := context.WithCancelCause(s.ctx)
 	j.berth, s.jobs[j.task.Key] = &berth{shift: s, stop: stop}, j
-	s.askedToStop(j) // word that was meant for an earlier run
+	for _, m := range j.members() {
+		s.askedToStop(m) // word that was meant for an earlier run
+	}
 	j.sit()
 	turn := s.started
 	s.started++

@@ -28,6 +28,8 @@ type Brief struct {
 	List         string
 	// Bounded is set where Bridle wrote the task's description to size, so that it is not cut again.
 	Bounded bool
+	// Several is set where the call has more tasks than that one, and lists them all.
+	Several []Part
 	// Project is the list's own description of the project.
 	Project   string
 	Documents []string
@@ -64,6 +66,14 @@ type Brief struct {
 	Ticket, ReportFile string
 	// Supervised is set for an agent that a person works with, in their own checkout.
 	Supervised *Supervised
+}
+
+// A Part is one of several tasks of a call, with the command of its own check.
+type Part struct {
+	Task  *task.Task
+	Check string
+	// Bounded is as in a [Brief].
+	Bounded bool
 }
 
 // Supervised is where supervised work stands.

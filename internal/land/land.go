@@ -148,7 +148,7 @@ func (l *Lander) finish(record *ledger.Record, err error) (pipeline.Observation,
 	}
 	crash.Point("unpinned")
 	record.Landing, record.Intent, record.Ref, record.Ticked = &intent.Landing, nil, "", false
-	record.Base, record.State.Work = intent.Commit, intent.Commit.Tree
+	record.Base, record.State.Work, record.Group = intent.Commit, intent.Commit.Tree, nil
 	if !record.State.Ticks() {
 		return pipeline.Halted{Cause: pipeline.NeedsPerson, Reason: "the code has landed; a person has to: " + record.State.Person}, nil
 	}
@@ -168,7 +168,9 @@ func (l *Lander) message(d Delivery) string {
 		fmt.Fprintf(&message, "Task: %s\n\n", text.Line(t.Title, 1000))
 	}
 	fmt.Fprintf(&message, "Proof level %s. %s\n\n", d.Landing.Level, d.Receipt.Predicate.Summary())
-	if batch := d.Receipt.Predicate.Batch; batch != nil {
+	if batch := d.Receipt.Predicate.Batch; batch != nil && batch.OneCall {
+		fmt.Fprintf(&message, "One call did tasks %s. The first commit has all their work,\nand the checks ran on tree %.8s.\n\n", text.Line(text.List(batch.Tasks, 20), 1000), batch.Tree)
+	} else if batch != nil {
 		fmt.Fprintf(&message, "The repository checks ran on tree %.8s, for %s together.\n\n", batch.Tree, text.Count(len(batch.Tasks), "task"))
 	}
 	fmt.Fprintf(&message, "Task-ID: %s\nBridle-Task: %s\n", text.Line(t.ID, 200), l.Book.Trailer(t))

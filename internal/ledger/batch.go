@@ -13,8 +13,3 @@ func (l *Ledger) SaveAll(scope Scope, records []*Record) error {
 		return nil
 	})
 }
-
-// Forget removes a record.
-func (l *Ledger) Forget(scope Scope, key string) error {
-	return l.exec("DELETE FROM tasks WHERE branch = ? AND list = ? AND key = ?", scope.Branch, scope.List, key)
-}

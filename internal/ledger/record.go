@@ -32,6 +32,8 @@ type Record struct {
 	// Session is an agent's session that was cut short, and can be carried on.
 	Session *Session `json:"session,omitempty"`
 	Skipped bool     `json:"skipped,omitempty"`
+	// Group holds the keys of the tasks that share this one's calls, in order. The first one's record has the work of them all.
+	Group []string `json:"group,omitempty"`
 	// Supervision is set from `task start` until the task lands, or a run takes it over.
 	Supervision *Supervision `json:"supervision,omitempty"`
 

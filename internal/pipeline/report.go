@@ -38,6 +38,8 @@ type Report struct {
 	Role Role `json:"role,omitempty"`
 	// Criteria is an auditor's evidence for each of the task's criteria.
 	Criteria []Support `json:"criteria,omitempty"`
+	// Tasks has a word on each task, where one call has several.
+	Tasks []TaskReport `json:"tasks,omitempty"`
 }
 
 // A Support is the evidence for one criterion, which is named by its number from 1 or in its own words.

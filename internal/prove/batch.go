@@ -54,11 +54,15 @@ func (b *Batch) Add(ctx context.Context, s Subject) (work, tree string, apart *S
 			return "", "", alone, err
 		}
 		return "", "", &Share{Proof: new(q.proof())}, nil
-	case !q.Changed || len(q.Guarded) > 0 || len(q.Protected) > 0:
+	case !q.raisesNoQuestion():
 		return "", "", alone, nil
 	}
 	b.members = append(b.members, q)
 	return q.Work, q.Tree, nil, nil
+}
+
+func (q *inquiry) raisesNoQuestion() bool {
+	return q.Changed && len(q.Problems) == 0 && len(q.Guarded) == 0 && len(q.Protected) == 0
 }
 
 // Screen reports whether a subject passes all of a proof but the repository checks.
@@ -73,13 +77,13 @@ func (p *Prover) screen(ctx context.Context, s Subject) (*inquiry, error) {
 	// The tests that were seen red may be the repository checks' to run.
 	q.Red = nil
 	defer func() { q.Red = s.Red }()
-	if err := q.take(ctx, q.compose, q.inspect, q.preCommit, q.runChecks); err != nil || len(q.Problems) > 0 {
-		return q, err
-	}
-	remarks := q.Remarks // the checks are judged again, all together
-	err := q.take(ctx, q.judgeChecks, q.guard)
-	q.Remarks = remarks
-	return q, err
+	return q, q.take(ctx, q.compose, q.inspect, q.preCommit, q.screenChecks)
+}
+
+func (q *inquiry) screenChecks(ctx context.Context) error {
+	// The checks are judged again, all together.
+	defer func(remarks []string) { q.Remarks = remarks }(q.Remarks)
+	return q.take(ctx, q.runChecks, q.judgeChecks, q.guard)
 }
 
 func (q *inquiry) runOwnCheck(ctx context.Context) error {
@@ -148,23 +152,33 @@ func (q *inquiry) changed(file string) bool {
 // Prove runs the repository checks on the tree that holds every member's work, of which work is the part that
 // is not Bridle's own. It returns each member's share, in order. Either all of them pass, or none does.
 func (b *Batch) Prove(ctx context.Context, work, tree string) ([]Share, error) {
-	all := &inquiry{Prover: b.prover, members: b.members, Subject: Subject{
-		Task: &task.Task{}, Base: b.base, Work: work, Promises: b.members[0].Promises,
-		Last:    slices.ContainsFunc(b.members, func(q *inquiry) bool { return q.Last }),
-		Compose: func(work string) (string, string, error) { return work, tree, nil },
-	}}
-	if err := all.take(ctx, all.compose, all.runChecks); err != nil {
+	all, err := b.runChecks(ctx, work, tree)
+	if err != nil {
 		return nil, err
 	}
 	if slices.ContainsFunc(all.readings, (*reading).blocks) {
 		return b.blame(ctx, all)
 	}
+	return b.judge(ctx, all)
+}
+
+func (b *Batch) runChecks(ctx context.Context, work, tree string) (*inquiry, error) {
+	all := &inquiry{Prover: b.prover, members: b.members, Subject: Subject{
+		Task: &task.Task{}, Base: b.base, Work: work, Promises: b.members[0].Promises,
+		Last:    slices.ContainsFunc(b.members, func(q *inquiry) bool { return q.Last }),
+		Compose: func(work string) (string, string, error) { return work, tree, nil },
+	}}
+	return all, all.take(ctx, all.compose, all.runChecks)
+}
+
+// judge shares out repository checks of which none blocks.
+func (b *Batch) judge(ctx context.Context, all *inquiry) ([]Share, error) {
 	suspects, plain, err := all.isPlain(ctx)
 	if err != nil || !plain {
 		return b.shares(mergequeue.Suspect), err
 	}
 	for _, r := range all.readings {
-		if err := all.remember(tree, r.probe, r.result); err != nil {
+		if err := all.remember(all.Tree, r.probe, r.result); err != nil {
 			return nil, err
 		}
 	}

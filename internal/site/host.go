@@ -175,7 +175,7 @@ func (h *Host) Enter(dir, name string) (*Cell, error) {
 // SharedEnv returns the part of the user's environment that agents and checks get.
 func (h *Host) SharedEnv() []string {
 	env := secret.Withhold(repo.WithoutGitContext(h.Env), h.Settings.Sandbox.KeepEnv)
-	return proc.Unsetenv(env, "BRIDLE_TASK_ID", "BRIDLE_ROLE", "BRIDLE_ATTEMPT", "BRIDLE_TICKET", "BRIDLE_REPORT", "BRIDLE_SOCKET")
+	return proc.Unsetenv(env, "BRIDLE_TASK_ID", "BRIDLE_TASK_IDS", "BRIDLE_ROLE", "BRIDLE_ATTEMPT", "BRIDLE_TICKET", "BRIDLE_REPORT", "BRIDLE_SOCKET")
 }
 
 // Close finishes the log and removes the cell's directories. It fails if the process has met a full disk.
