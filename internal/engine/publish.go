@@ -64,6 +64,7 @@ func (p *Project) beginCourier(ctx context.Context, via *connection, base string
 func (c *courier) remember() error { return c.store.SaveDelivery(c.book.List, c.delivery) }
 
 func (c *courier) end(stopped error) (*IssueStanding, error) {
+	defer c.Conclude(stopped)
 	early := stopped
 	if errors.Is(stopped, ErrUnfinished) {
 		early = nil
