@@ -138,7 +138,8 @@ func (o Option) about() string {
 	if o.Usage == "" {
 		return ""
 	}
-	about := strings.ToUpper(o.Usage[:1]) + strings.ReplaceAll(o.Usage[1:], "`", "") + "."
+	usage := strings.ReplaceAll(o.Usage, "`", "")
+	about := strings.ToUpper(usage[:1]) + usage[1:] + "."
 	if o.Flag != "" {
 		about += " --" + o.Flag + " overrides it."
 	}
