@@ -102,7 +102,7 @@ func (a *app) newRoot() *cobra.Command {
 		{"Work", []*cobra.Command{a.newRun(), a.newBuild(), a.newIssue(), a.newTask(), a.newRole()}},
 		{"Judge", []*cobra.Command{a.newVerify(), a.newReceipt(), a.newCheck(), a.newReport(), a.newWorkflow(), a.newPolicy()}},
 		{"Follow", []*cobra.Command{a.newStatus(), a.newLog(), a.newCancel(), a.newClean()}},
-		{"Be called", []*cobra.Command{a.newHook(), a.newCompat()}},
+		{"Be called", []*cobra.Command{a.newHook(), a.newMCP(), a.newCompat()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
 		for _, cmd := range group.commands {

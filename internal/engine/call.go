@@ -239,9 +239,18 @@ func PromptFile(call *ledger.Call) string { return strings.TrimSuffix(call.Log, 
 func (s *Session) runAgent(ctx context.Context, runner agent.Agent, request agent.Request, a Assignment, cell *site.Cell) (agent.Outcome, error) {
 	socket, handlers := filepath.Join(cell.Private, "socket"), link.Handlers{}
 	maps.Copy(handlers, a.Handlers)
-	if a.Stop != nil && agent.HasStopHook(runner.Name()) {
-		request.StopSocket = socket
-		link.Stop.Handle(handlers, stopHandler(a.Stop, request.Env))
+	if s.book != nil {
+		Looking.Handle(handlers, s.lookFor(a))
+	}
+	if a.Stop != nil {
+		object := stopHandler(a.Stop, request.Env)
+		if a.family == nil {
+			link.TryOut.Handle(handlers, object)
+		}
+		if agent.HasStopHook(runner.Name()) {
+			request.StopSocket = socket
+			link.Stop.Handle(handlers, object)
+		}
 	}
 	if a.family != nil {
 		// The time limit is for each role, and the parent's `bridle` is among its files.

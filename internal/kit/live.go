@@ -35,3 +35,6 @@ func ChecklistPrompt(files []string, guidance, blank string) (string, error) {
 		Guidance, Blank string
 	}{files, guidance, blank})
 }
+
+// ServerInstructions returns what the MCP server tells an agent, which Bridle may have launched.
+func ServerInstructions(launched bool) (string, error) { return render("mcp.md", launched) }

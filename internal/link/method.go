@@ -18,6 +18,9 @@ type Method[Question, Answer any] string
 // Stop asks whether the agent may end its turn.
 const Stop Method[Stopping, Objection] = "stop"
 
+// TryOut asks what [Stop] does, before the agent wants to stop. The two share one cap.
+const TryOut Method[Stopping, Objection] = "try-out"
+
 // Stopping is an agent that wants to end its turn.
 type Stopping struct {
 	// Message is its final message, where its CLI shows that to hooks.

@@ -45,6 +45,9 @@ type Service struct {
 // insideCheck is set for checks, so that an agent which one of them starts is not held by the Stop hook.
 const insideCheck = "BRIDLE_IN_CHECK"
 
+// ClientVar names the agent on whose behalf the MCP server runs a command.
+const ClientVar = "BRIDLE_MCP_CLIENT"
+
 // launched reports whether this process runs under an agent that Bridle started.
 func (s *Service) launched() bool {
 	return cmp.Or(proc.Getenv(s.Env, "BRIDLE_TICKET"), proc.Getenv(s.Env, "BRIDLE_ROLE")) != ""
@@ -55,6 +58,9 @@ func (s *Service) launched() bool {
 func (s *Service) Agent() string {
 	if s.launched() {
 		return "an agent that Bridle launched"
+	}
+	if client := proc.Getenv(s.Env, ClientVar); client != "" {
+		return client
 	}
 	for _, known := range [][2]string{
 		{"CODEX_THREAD_ID", "codex"}, {"COPILOT_AGENT_SESSION_ID", "copilot"}, {"CLAUDECODE", "claude"},
