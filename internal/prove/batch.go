@@ -163,7 +163,7 @@ func (b *Batch) Prove(ctx context.Context, work, tree string) ([]Share, error) {
 }
 
 func (b *Batch) runChecks(ctx context.Context, work, tree string) (*inquiry, error) {
-	all := &inquiry{Prover: b.prover, members: b.members, Subject: Subject{
+	all := &inquiry{Prover: b.prover, members: b.members, joint: b.members[0].joint, Subject: Subject{
 		Task: &task.Task{}, Base: b.base, Work: work, Promises: b.members[0].Promises,
 		Last:    slices.ContainsFunc(b.members, func(q *inquiry) bool { return q.Last }),
 		Compose: func(work string) (string, string, error) { return work, tree, nil },

@@ -236,7 +236,9 @@ func (q *inquiry) mendedByTestsAlone(changes []repo.Change) bool {
 		loads := func(suite string) bool { return !slices.Contains(r.result.Broken, suite) && r.lenient.HasTests(suite) }
 		return len(evidence.NotPassed(failed, r.result)) < len(failed) || slices.ContainsFunc(r.reference.Broken, loads)
 	}
-	return !slices.ContainsFunc(changes, func(change repo.Change) bool { return !evidence.IsTest(change.Path) }) && slices.ContainsFunc(q.gating(), mended)
+	// In joint work, any other change may be another task's.
+	onlyTests := q.joint || !slices.ContainsFunc(changes, func(change repo.Change) bool { return !evidence.IsTest(change.Path) })
+	return onlyTests && slices.ContainsFunc(q.gating(), mended)
 }
 
 func (q *inquiry) movedAway(change repo.Change) bool {

@@ -46,6 +46,8 @@ type inquiry struct {
 	// ownOnly leaves the repository checks to a batch, and members is set for the inquiry that runs them.
 	ownOnly bool
 	members []*inquiry
+	// joint is set where the work is that of several tasks, and cannot be told apart.
+	joint bool
 }
 
 // Prove gathers the evidence about a subject. It also returns the work, which the

@@ -25,12 +25,13 @@ func (p *Prover) ProveJointly(ctx context.Context, subjects []Subject) (Joint, e
 	b := p.Batch(subjects[0].Base)
 	defer b.Close()
 	joint := Joint{Own: make([][]evidence.Problem, len(subjects))}
-	files := &inquiry{Prover: p, Subject: subjects[0]}
 	for _, s := range subjects {
-		b.members = append(b.members, &inquiry{Prover: p, Subject: s, ownOnly: true})
+		// Nothing says which task changed a file, so no task's own may_edit counts.
+		s.Task = new(*s.Task)
+		s.Task.MayEdit = nil
+		b.members = append(b.members, &inquiry{Prover: p, Subject: s, ownOnly: true, joint: true})
 	}
-	// Nothing says which task changed a file, so an edit needs the leave of them all.
-	files.members = b.members
+	files := &inquiry{Prover: p, Subject: b.members[0].Subject}
 	err := files.take(ctx, files.compose, files.inspect, files.preCommit)
 	joint.Work, joint.Shared = files.Work, files.Problems
 	if err != nil || !files.raisesNoQuestion() {
