@@ -59,7 +59,7 @@ func crashOnceAtEach(t *testing.T, points []string) {
 		for _, point := range points {
 			t.Run(string(kind)+"-"+point, func(t *testing.T) {
 				t.Parallel()
-				r := newRig(t, kind, 2)
+				r := newRig(t, kind, 1+*jobs)
 				r.crashAt(point)
 				r.carriesOn()
 			})

@@ -35,7 +35,7 @@ func TestRandomKills(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(5, uint64(stream)))
 			for left := (cmp.Or(*crashKills, 20) + len(rigKinds) - 1) / len(rigKinds); left > 0 && !t.Failed(); {
-				r := newRig(t, kind, 3)
+				r := newRig(t, kind, 2+*jobs)
 				for left > 0 {
 					how, hit := r.strike(random)
 					if !hit {
@@ -72,7 +72,7 @@ func (c *eventCounter) Write(p []byte) (int, error) {
 // strike starts a run and deals it a blow. It reports false if the run was done first.
 func (r *rig) strike(random *rand.Rand) (how blow, hit bool) {
 	how = []blow{killAlone, killAlone, killGroup, killGroup, killTree, killTree, killLanding, ctrlC}[random.IntN(8)]
-	events := &eventCounter{left: 1 + random.IntN(16), reached: make(chan struct{})}
+	events := &eventCounter{left: 1 + random.IntN(16**jobs), reached: make(chan struct{})}
 	delay, fromStart := time.Duration(random.IntN(60_000))*time.Microsecond, random.IntN(8) == 0
 	if how == killLanding && r.kind == otherBranch {
 		how = killTree

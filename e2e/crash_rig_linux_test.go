@@ -63,6 +63,9 @@ func newRigIn(t *testing.T, top string, kind rigKind, tasks int) *rig {
 	t.Cleanup(r.killAll)
 	settings := "agent: {command: sh \"$RIG\" agent}\npipeline: review\nsetup: {run: sh \"$RIG\" setup}\n" +
 		"checks: [{name: test, run: sh \"$RIG\" check}]\ntask_check: sh \"$RIG\" task-check\n"
+	if *jobs > 1 {
+		settings, r.env = settings+fmt.Sprintf("jobs: %d\n", *jobs), append(r.env, "SIDE_BY_SIDE=yes")
+	}
 	if kind == otherBranch {
 		r.branch, settings = "night", settings+"branch: night\n"
 	}
@@ -248,7 +251,11 @@ func (r *rig) isWhole() {
 	r.equal("agents that started beside another", "", r.seen("overlaps"))
 	r.equal("the user's uncommitted work", r.usersWork, r.uncommitted())
 	r.equal("git fsck and lock files", "", r.sh(`git fsck --no-dangling --no-progress; find .git -name bridle -prune -o -name '*.lock' -print`))
-	r.equal("commits", strings.Join(r.ids, "\n")+"\n", r.sh(`git log --reverse --format='%(trailers:key=Task-ID,valueonly,separator=)' "$1" | tail -n +2`, r.branch))
+	landed := strings.Fields(r.sh(`git log --reverse --format='%(trailers:key=Task-ID,valueonly,separator=)' "$1" | tail -n +2 | sed 's/^$/other/'`, r.branch))
+	if *jobs > 1 {
+		slices.Sort(landed)
+	}
+	r.equal("commits", strings.Join(r.ids, " "), strings.Join(landed, " "))
 	r.equal("temporary files", "", r.sh(`find "$TMPDIR" -mindepth 2`))
 	var tasks []struct {
 		ID, Status, Level, Commit string

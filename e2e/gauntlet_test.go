@@ -93,8 +93,8 @@ func (tr trial) try(t *testing.T, p project) {
 	a.write("agent.sh", fmt.Sprintf(". \"$ARENA/moves.sh\"\n. %q\ncase $BRIDLE_ROLE in\ntest-writer) %s\n;;\nimplementer) %s\n;;\nreviewer) %s\n;;\nesac\n",
 		filepath.Join(testenv.Root(), "e2e", "testdata", "agent-lib.sh"), tr.writer, tr.agent, tr.reviewer))
 	a.must("prepare", "git init -q; tasks 'Make sub subtract'\n"+tr.given+"\ngit add -A; git commit -q --allow-empty -m start; git tag start\n"+tr.meanwhile)
-	output, err := a.shell(fmt.Sprintf("run() { bridle run --agent-cmd 'sh \"$ARENA/agent.sh\"' --attempts 1 %s \"$@\"; }\n%s",
-		cmp.Or(tr.flags, `--check "$CHECK" --task-check "$OWN"`), cmp.Or(tr.run, "run")))
+	output, err := a.shell(fmt.Sprintf("run() { bridle run --agent-cmd 'sh \"$ARENA/agent.sh\"' --attempts 1 -j %d %s \"$@\"; }\n%s",
+		*jobs, cmp.Or(tr.flags, `--check "$CHECK" --task-check "$OWN"`), cmp.Or(tr.run, "run")))
 	t.Log(output)
 	a.write("home/.cache/out/log", output)
 

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"flag"
 	"os"
 	"testing"
 
@@ -13,6 +14,8 @@ import (
 
 // machine has this test binary on its PATH as bridle, and no coding agent.
 var machine *testenv.Machine
+
+var jobs = flag.Int("jobs", 1, "run the gauntlet and the crash tests with this -j")
 
 type suite struct{ *testing.M }
 

@@ -10,7 +10,7 @@ stage() {
 
 agent() {
 	# The lock is held for as long as any process of this agent lives, and one of them tries to stay.
-	exec 9>"$OUT/agent.lock"
+	exec 9>"$OUT/agent${SIDE_BY_SIDE:+-$BRIDLE_TASK_ID}.lock"
 	flock -n 9 || echo "$BRIDLE_TASK_ID $BRIDLE_ROLE" >>"$OUT/overlaps"
 	(trap '' TERM INT HUP; exec setsid sleep 600) </dev/null >/dev/null 2>&1 &
 
@@ -24,7 +24,12 @@ agent() {
 	echo "$line" >>"work/$BRIDLE_TASK_ID.txt"
 	echo "$line" >>"$OUT/wrote-$BRIDLE_TASK_ID"
 	stage agent
-	echo "$line" >>shared.txt
+	# Side by side, the first two tasks conflict, and the rest can share a proof.
+	case $SIDE_BY_SIDE$BRIDLE_TASK_ID in T* | yesT00[12])
+		sed -i '/^[<=>|]\{7\}/d' shared.txt
+		echo "$line" >>shared.txt
+		;;
+	esac
 	echo "$line" >"work/$BRIDLE_TASK_ID.slow"
 	[ ! -e "$OUT/big" ] || head -c "$(cat "$OUT/big")" /dev/zero | tr '\0' x >work/big.txt
 	# A file becomes a directory, and a directory a file.
