@@ -87,7 +87,8 @@ func (p *Project) checkProjectHooks(branch, agentName string) error {
 	if err != nil {
 		return err
 	}
-	for _, f := range approved.Untrusted(files) {
+	if untrusted := approved.Untrusted(files); len(untrusted) > 0 {
+		f := untrusted[0]
 		if f.Content == nil {
 			return fault.Refuse("the project's hook file %s is not a regular file of at most %d KB", f.Path, relay.MaxHookFile>>10).
 				Try("remove it, or use --orchestrated=false")

@@ -237,9 +237,10 @@ func (w *teamWitness) see(before State, o Observation) {
 	passes := func(r *Report) bool { return r != nil && r.Verdict == Pass && len(r.Findings) == 0 }
 	switch o := o.(type) {
 	case Wrote:
-		if step.Role == Implementer {
+		switch step.Role {
+		case Implementer:
 			clear(w.passed)
-		} else if step.Role == TestEngineer {
+		case TestEngineer:
 			w.passed[TestEngineer], w.passed[Reviewer] = passes(o.Report), w.passed[Reviewer] && len(o.Tests) == 0
 		}
 	case Judged:
