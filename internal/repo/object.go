@@ -2,6 +2,9 @@ package repo
 
 import (
 	"bufio"
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"io"
 	"strconv"
@@ -72,6 +75,17 @@ func (r *Repo) Size(id string) (int64, error) {
 
 // WriteBlob stores content as it is, with no filter.
 func (r *Repo) WriteBlob(content []byte) (string, error) { return r.blobs.write(content) }
+
+// blobID returns the id that [Repo.WriteBlob] would.
+func (r *Repo) blobID(content []byte) string {
+	sum := sha1.New()
+	if r.objectFormat == "sha256" {
+		sum = sha256.New()
+	}
+	fmt.Fprintf(sum, "blob %d\x00", len(content))
+	sum.Write(content)
+	return hex.EncodeToString(sum.Sum(nil))
+}
 
 // EmptyTree returns the id of the tree with no entries.
 func (r *Repo) EmptyTree() string {

@@ -76,8 +76,7 @@ func (r *Repo) hasContent(root string, e indexEntry) bool {
 		return false
 	}
 	got, err := os.ReadFile(filepath.Join(root, e.path))
-	want, wantErr := r.Read(e.id())
-	return err == nil && wantErr == nil && bytes.Equal(got, want) && !bytes.ContainsRune(got, '\r')
+	return err == nil && r.blobID(got) == e.id() && !bytes.ContainsRune(got, '\r')
 }
 
 // onlySpare reports whether the checkout certainly holds nothing beyond the index but Spare paths,
