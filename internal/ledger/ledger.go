@@ -103,8 +103,9 @@ func Open(dir string) (*Ledger, error) {
 	return l, l.connect(source(l.file))
 }
 
+// source keeps SQLite's own cache to 512 KB, since a run seldom reads a page again.
 func source(file string) string {
-	return (&url.URL{Scheme: "file", Path: file}).String() + "?_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=synchronous(normal)"
+	return (&url.URL{Scheme: "file", Path: file}).String() + "?_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=synchronous(normal)&_pragma=cache_size(-512)"
 }
 
 // create builds the database under another name, so that a ledger which exists is whole or damaged, and never half made.

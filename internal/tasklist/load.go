@@ -105,11 +105,15 @@ func (l *Loader) loadFile(files Files, path string) (*List, error) {
 
 func (l *Loader) parse(path string, data []byte) (*document, error) {
 	for _, d := range []*document{l.last.after, l.last.before} {
-		if d != nil && d.Path == path && bytes.Equal(d.src.raw, data) {
+		if d.holds(path, data) {
 			return d, nil
 		}
 	}
 	return parse(path, data)
+}
+
+func (d *document) holds(path string, data []byte) bool {
+	return d != nil && d.Path == path && bytes.Equal(d.src.raw, data)
 }
 
 // withIssues gives an issue another id only where a task of the list has its own.

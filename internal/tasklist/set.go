@@ -58,6 +58,9 @@ func (l *Loader) Set(path string, data []byte, t task.Task, m Mark) ([]byte, err
 		return data, nil
 	}
 	out := before.src.apply(edits)
+	if !l.last.after.holds(path, out) && !l.last.before.holds(path, out) {
+		l.last = marking{before: before} // so that the older versions can be collected during the parse
+	}
 	after, err := l.parse(path, out)
 	made := marking{before, after, i, m.Done, m.Gates != nil}
 	if err != nil || made != l.last && !onlyMarked(before.Tasks, after.Tasks, i, m) {
