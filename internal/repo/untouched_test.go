@@ -151,3 +151,14 @@ func TestAnIndexThatIsCutShortIsLeftToGit(t *testing.T) {
 		}
 	}
 }
+
+func TestBlobIDsAreGits(t *testing.T) {
+	for _, format := range []string{"sha1", "sha256"} {
+		r := newRepo(t, "GIT_DEFAULT_HASH="+format)
+		for _, content := range []string{"", "a\x00b\n"} {
+			if got, want := r.blobID([]byte(content)), must(r.WriteBlob([]byte(content))); got != want {
+				t.Errorf("%s of %q: got %s, want %s", format, content, got, want)
+			}
+		}
+	}
+}
