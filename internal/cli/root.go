@@ -101,7 +101,7 @@ func (a *app) newRoot() *cobra.Command {
 		{"Plan", []*cobra.Command{a.newPlan(), a.newSkill()}},
 		{"Work", []*cobra.Command{a.newRun(), a.newBuild(), a.newIssue(), a.newTask(), a.newRole()}},
 		{"Judge", []*cobra.Command{a.newVerify(), a.newReceipt(), a.newCheck(), a.newReport(), a.newWorkflow(), a.newPolicy()}},
-		{"Follow", []*cobra.Command{a.newStatus(), a.newLog(), a.newCancel(), a.newClean()}},
+		{"Follow", []*cobra.Command{a.newStatus(), a.newLog(), a.newWatch(), a.newServe(), a.newCancel(), a.newClean()}},
 		{"Be called", []*cobra.Command{a.newHook(), a.newMCP(), a.newCompat()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})

@@ -10,6 +10,9 @@ import (
 	"bridle/internal/text"
 )
 
+// InMemory reports whether this is the empty ledger that [Peek] gives where there is none.
+func (l *Ledger) InMemory() bool { return l.file == "" }
+
 // RecentRuns returns the newest runs, newest first, without those that only landed an accepted task.
 // An empty field of the scope matches any.
 func (l *Ledger) RecentRuns(scope Scope, limit int) ([]*Run, error) {

@@ -13,11 +13,11 @@ import (
 	"bridle/internal/workflow"
 )
 
-const workflowFile = "workflow.json"
+const workflowFile = taskfile.WorkflowFile
 
 // Where agent-harness keeps things. Bridle finds them there too, so that work under way carries on.
 const (
-	HarnessState   = ".agent-harness/state.json"
+	HarnessState   = taskfile.HarnessState
 	HarnessReports = "reports"
 )
 
@@ -119,14 +119,10 @@ func Typed(path string) string {
 }
 
 func stateOf(w *workflow.Workflow, typed string) taskfile.StateFile {
-	if path := cmp.Or(Typed(typed), w.Defaults.StatePath); path != "" {
-		return taskfile.StateFile(taskfile.Under(w.Root, path))
+	if typed != "" {
+		return taskfile.StateFile(Typed(typed))
 	}
-	own, old := taskfile.DefaultState(w.Root, w.ID), taskfile.StateFile(filepath.Join(w.Root, HarnessState))
-	if state, err := old.Read(); err == nil && state.WorkflowID == w.ID && !own.Exists() {
-		return old
-	}
-	return own
+	return taskfile.StateOf(w)
 }
 
 // FindState returns the state file that a command means: the one given, or that of the workflow

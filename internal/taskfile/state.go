@@ -28,6 +28,21 @@ func DefaultState(root, workflowID string) StateFile {
 	return StateFile(filepath.Join(root, ownDir, "state", report.Slug(workflowID)+".json"))
 }
 
+// HarnessState is where agent-harness keeps a workflow's state.
+const HarnessState = ".agent-harness/state.json"
+
+// StateOf returns the place of a workflow's state, where no command line names one.
+func StateOf(w *workflow.Workflow) StateFile {
+	if w.Defaults.StatePath != "" {
+		return StateFile(Under(w.Root, w.Defaults.StatePath))
+	}
+	own, old := DefaultState(w.Root, w.ID), StateFile(filepath.Join(w.Root, HarnessState))
+	if state, err := old.Read(); err == nil && state.WorkflowID == w.ID && !own.Exists() {
+		return old
+	}
+	return own
+}
+
 // States lists the state files that are in their default place under a root.
 func States(root string) (files []StateFile) {
 	dir := filepath.Join(root, ownDir, "state")

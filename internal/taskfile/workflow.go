@@ -11,6 +11,9 @@ import (
 	"bridle/internal/workflow"
 )
 
+// WorkflowFile is the name under which a workflow is found without being named.
+const WorkflowFile = "workflow.json"
+
 // maxSubworkflows bounds how often a workflow may include others, at any depth.
 const maxSubworkflows = 200
 

@@ -1,0 +1,120 @@
+/** @param {View} view */
+function overviewPage(view) {
+  const needed = view.tasks.filter((card) => card.lane === "attention");
+  const landed = inLane(view.tasks, "done").filter((card) => card.landed);
+  return [
+    hero(view),
+    view.run && tiles(view),
+    h("div.columns", null,
+      h("div.stack", null,
+        needed.length > 0 && panel("Needs attention", badge("warn", needed.length), paged("needed", needed, 8, neededRow)),
+        view.workers.length > 0 && panel("At work", null, h("ul.rows", null, view.workers.map(workerRow))),
+        !view.list && view.workflows.map(workflowPanel),
+        view.spans.length > 0 && panel("Timeline", h("a", { href: linkTo("timeline") }, "In detail"), timeline(view, 1)),
+        landed.length > 0 && panel("Landed", h("a", { href: linkTo("board") }, "All tasks"), paged("landed", landed, 6, landedRow))),
+      h("div.stack", null,
+        view.curve.length > 0 && spendPanel(view),
+        view.feed.length > 0 && panel("Latest", null, paged("feed", view.feed.toReversed(), 8, feedRow)))),
+  ];
+}
+
+/** @param {View} view */
+function hero(view) {
+  const { run } = view;
+  const parts = [["good", "done", view.lanes.done], ["busy", "running", view.lanes.running], ["warn", "need attention", view.lanes.attention],
+    ["idle", "queued", view.lanes.queued]].filter(([, , n]) => n);
+  return h("section.hero", null,
+    h("div.hero-top", null,
+      h("p.eyebrow", null,
+        run ? badge(run.live ? "busy live" : run.stopped ? "warn" : "idle", run.live ? "Running" : run.stopped ? "Stopped" : "Finished") : badge("idle", "No run yet"),
+        h("span", null, run ? dotted(`Run ${run.id}`, run.name, clock(run.started, "day")) : view.list)),
+      (run?.live || view.workers.length > 0) && decisionButton("cancel", "")),
+    h("h1", null, capital(view.headline)),
+    run?.stopped && !view.headline.includes(run.stopped) && h("p.muted", null, withCode(capital(run.stopped))),
+    parts.length > 0 && h("div.progress", { role: "img", "aria-label": parts.map(([, name, n]) => `${n} ${name}`).join(", ") },
+      parts.map(([tone, , n]) => h("span", { class: tone, "--share": n, "data-key": tone }))),
+    view.next && command("To carry on", view.next));
+}
+
+/**
+ * @param {string} label
+ * @param {string} line
+ */
+const command = (label, line) => h("p.command", null, h("span.muted", null, label), h("code", null, line),
+  h("button.quiet", { "data-do": "copy", "data-text": line, "aria-label": "Copy the command" }, "Copy"));
+
+/** @param {View} view */
+function tiles(view) {
+  const { run, lanes, spend: [main, ...others] } = view;
+  const tile = (label, value, rest, remark) =>
+    h("div.tile", null, h("dt", null, label), h("dd.value", null, value, rest && h("small", null, rest)), h("dd.muted", null, remark));
+  const statuses = Map.groupBy(view.tasks.filter((card) => card.lane === "attention"), (card) => card.status);
+  const levels = Object.entries(view.levels ?? {}).sort((a, b) => b[1] - a[1]);
+  const left = view.finish && millis(view.finish) - now();
+  const outlook = !view.finish ? "no estimate yet" : left > 1000 ? `about ${duration(left)} left, until ${clock(view.finish)}` : "taking longer than its pace so far";
+  return h("dl.tiles", null,
+    view.tasks.length > 0 && [
+      tile("Done", (lanes.done ?? 0).toLocaleString(), ` of ${view.tasks.length.toLocaleString()}`, levels.map(([level, n]) => `${n} ${level}`).join(", ") || "none yet"),
+      tile("Need attention", lanes.attention ?? 0, "", [...statuses].map(([status, cards]) => `${cards.length} ${status}`).join(", ") || "nothing to decide")],
+    main ? tile("Spent in this run", figure(main.unit, main.run), main.unit !== "cost_usd" && ` ${unitName(main.unit)}`,
+      dotted(main.limit && `${Math.round((100 * main.total) / main.limit)}% of the ${figure(main.unit, main.limit)} limit`,
+        others.map((other) => amount(other.unit, other.run)).join(", ")) || "no limit is set")
+      : tile("Spent in this run", 0, "", "no agent was called"),
+    tile(run.live ? "Running for" : "Took", duration((run.live ? now() : millis(run.ended)) - millis(run.started)), "",
+      run.live ? outlook : `${clock(run.started)} to ${clock(run.ended)}`));
+}
+
+/**
+ * Shows the start of a list, so that the page stays small however long the list is.
+ * @template T
+ * @param {string} name
+ * @param {T[]} items
+ * @param {number} first
+ * @param {(item: T) => Child} row
+ */
+function paged(name, items, first, row) {
+  const shown = state.shown[name] ?? first;
+  const more = Math.min(items.length - shown, 100);
+  return [
+    h("ul.rows", null, items.slice(0, shown).map(row)),
+    more > 0 && h("button.more", { "data-do": "more", "data-list": name, "data-rows": shown + more },
+      `Show ${more} more`, items.length > shown + more && ` of ${(items.length - shown).toLocaleString()}`),
+  ];
+}
+
+/**
+ * @param {string} id
+ * @param {string} [title]
+ */
+const taskLink = (id, title) => h("a.task", { href: linkTo("task", { id }) }, h("span.id", null, id), " ", withCode(title ?? ""));
+
+/** @param {Card} card */
+const neededRow = (card) => h("li.row.wraps", { "data-key": card.id },
+  mark(toneOf(card.status)),
+  h("div.grow", null, taskLink(card.id, card.title), h("p.muted", null, h("b", null, capital(card.status), ": "), withCode(card.reason ?? ""))),
+  decisionButtons(card));
+
+/** @param {Card} card */
+const landedRow = (card) => h("li.row", { "data-key": card.id },
+  mark("good"), h("div.grow", null, taskLink(card.id, card.title)), cardBadge(card), h("code.wide", null, card.commit.slice(0, 8)));
+
+/** @param {Worker} worker */
+function workerRow(worker) {
+  const waits = worker.until && millis(worker.until) - now();
+  return h("li.row", { "data-key": worker.task ?? "" },
+    h("span.mark", { class: waits ? "warn" : "busy" }, worker.number || icon("busy")),
+    h("div.grow", null,
+      worker.title ? taskLink(worker.task, worker.title) : h("b", null, worker.task ?? "The branch"),
+      h("p.muted", null, dotted(capital(worker.stage), worker.attempt > 1 && `attempt ${worker.attempt}`)),
+      worker.action && h("p.action", null, worker.action)),
+    waits ? badge("warn", `resumes in ${duration(waits)}`) : h("span.muted.time", null, duration(Math.max(now() - millis(worker.since), 1000))));
+}
+
+/** @param {Step} event */
+function feedRow(event) {
+  const prefix = { rework: "sent back: ", warning: "warning: ", task_started: "started: " }[event.event];
+  const known = event.task && state.view.list;
+  return h("li.row.news", { "data-key": event.time },
+    h("time.muted.time", null, clock(event.time)),
+    h("p.grow", null, known && [taskLink(event.task), " "], prefix, withCode(event.message)));
+}
