@@ -24,7 +24,7 @@ import (
 //	status ID STATUS     require a task's status, as `bridle task list` prints it
 //	commits N [REV]      require the number of commits
 //	await FILE           wait until a file exists
-//	needs TOOL...        skip without these programs, or without "sandbox"
+//	needs TOOL...        skip without these programs, "sandbox", or a pinned set such as "npm:browser"
 //	conforms NAME FILE   require each JSON value in a file to fit a published schema
 //	github start [http]  make a stand-in for GitHub the repository's origin; see [githubtest.Server.Script] for the rest
 //	scrub FILE           print a file with WORK, TIME and PRIVATE in place of what differs between runs
@@ -112,7 +112,9 @@ func await(ts *testscript.TestScript, _ bool, args []string) {
 func needs(ts *testscript.TestScript, _ bool, tools []string) {
 	t := ts.Value(testKey{}).(testing.TB)
 	for _, tool := range tools {
-		if tool != "sandbox" {
+		if set, pinned := strings.CutPrefix(tool, "npm:"); pinned {
+			testenv.NodeModules(t, set)
+		} else if tool != "sandbox" {
 			testenv.Tool(t, tool)
 		} else if sandbox, why := proc.Available(); sandbox == proc.NoSandbox {
 			testenv.Missing(t, "a sandbox: "+why)

@@ -1,10 +1,7 @@
 package cli
 
 import (
-	"os"
-
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"bridle/internal/proc"
 	"bridle/internal/tui"
@@ -31,9 +28,4 @@ func (a *app) newWatch() *cobra.Command {
 	}
 	viewerFlags(cmd, &run)
 	return cmd
-}
-
-func isTerminal(stream any) bool {
-	file, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
 }

@@ -93,10 +93,14 @@ type Card struct {
 	Actions []Action `json:"actions,omitempty"`
 }
 
-func (e *Entry) card() *Card {
+func (o *opened) card(e *Entry) *Card {
 	card := &Card{
-		ID: e.ID, Title: text.Line(e.Title, 300), Status: e.Status, Lane: Queued, Reason: text.Line(e.Reason, 600), After: text.Line(e.After, 200),
-		Held: e.Held, Next: text.Line(e.Next, 300), Attempts: e.Attempts, Level: e.Level, Commit: e.Commit, Actions: e.actions(),
+		ID: e.ID, Title: text.Line(e.Title, maxTitle), Status: e.Status, Lane: Queued, Reason: text.Line(e.Reason, 600), After: text.Line(e.After, 200),
+		Held: e.Held, Next: text.Line(e.Next, 300), Attempts: e.Attempts, Level: e.Level, Commit: e.Commit,
+	}
+	// A build's rounds land only by passing, and a decision needs the list.
+	if o.board.build == nil && o.problem == nil {
+		card.Actions = e.actions()
 	}
 	switch {
 	case e.Status.Finished():
@@ -146,7 +150,7 @@ func (o *opened) build(recent []*ledger.Run) (*View, error) {
 		view.Problem = text.Line(o.problem.Error(), 1000)
 	}
 	for _, entry := range o.board.Entries {
-		card := entry.card()
+		card := o.card(entry)
 		view.Cards = append(view.Cards, card)
 		view.Lanes[card.Lane]++
 	}

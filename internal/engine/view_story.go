@@ -8,7 +8,9 @@ import (
 
 	"bridle/internal/ledger"
 	"bridle/internal/pipeline"
+	"bridle/internal/rounds"
 	"bridle/internal/task"
+	"bridle/internal/text"
 )
 
 // The limits that keep a view small, however long the run.
@@ -16,6 +18,7 @@ const (
 	maxSpans       = 1500
 	maxCurvePoints = 200
 	maxFeed        = 100
+	maxTitle       = 300
 )
 
 // A Span is a stretch of the timeline, or a moment on it.
@@ -181,7 +184,7 @@ func kindOf(role pipeline.Role) SpanKind {
 	switch {
 	case role == "":
 		return Checking
-	case role.Judges():
+	case role.Judges(), role == rounds.Evaluator:
 		return Judging
 	}
 	return Writing
@@ -245,7 +248,7 @@ func (h *hand) describe(board *Board) Worker {
 		worker.log = ""
 	}
 	if at := slices.IndexFunc(board.Entries, func(e *Entry) bool { return e.Key == h.key }); at >= 0 {
-		worker.Title = board.Entries[at].card().Title
+		worker.Title = text.Line(board.Entries[at].Title, maxTitle)
 	}
 	return worker
 }

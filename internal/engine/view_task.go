@@ -83,7 +83,7 @@ func (v *Viewer) Task(run int64, id string) (*TaskView, error) {
 		return nil, err
 	}
 	p := o.project
-	view := &TaskView{Card: entry.card(), Description: text.Plain(entry.Description), History: []*Attempt{}}
+	view := &TaskView{Card: o.card(entry), Description: text.Plain(entry.Description), History: []*Attempt{}}
 	for _, criterion := range entry.Criteria {
 		view.Criteria = append(view.Criteria, text.Plain(criterion))
 	}
