@@ -21,7 +21,7 @@ import (
 // An Action is something that a person can decide.
 type Action string
 
-// The actions. Cancelling is about a run, and the others are about a task.
+// The actions. Each is about a task, and cancelling may also be about a whole run.
 const (
 	Accepting  Action = "accept"
 	Rejecting  Action = "reject"

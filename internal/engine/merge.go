@@ -11,6 +11,9 @@ import (
 	"bridle/internal/repo"
 )
 
+// inMergeQueue is the stage of a task that waits for its proof or its landing beside others.
+const inMergeQueue = "merge queue"
+
 // A ticket is where a job stands with the merge queue.
 type ticket struct {
 	// turn is set while the job may prove, or land, on its own.
@@ -81,7 +84,7 @@ func (j *job) candidate() mergequeue.Candidate {
 func (j *job) queueUp(ctx context.Context, candidate mergequeue.Candidate) (served bool, err error) {
 	p := j.berth
 	if p.served = false; j.hasCompany() {
-		j.Emit(ledger.Event{Kind: ledger.Stage, Message: "merge queue"})
+		j.Emit(ledger.Event{Kind: ledger.Stage, Message: inMergeQueue})
 	}
 	p.queue.Join(candidate)
 	p.dispatch()

@@ -101,6 +101,9 @@ func (o *opened) card(e *Entry) *Card {
 	// A build's rounds land only by passing, and a decision needs the list.
 	if o.board.build == nil && o.problem == nil {
 		card.Actions = e.actions()
+		if e.Status == task.Running && !e.Supervised && len(o.runs) > 0 && o.runs[0].Live() {
+			card.Actions = []Action{Cancelling}
+		}
 	}
 	switch {
 	case e.Status.Finished():

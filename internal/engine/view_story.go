@@ -50,6 +50,7 @@ const (
 
 // A Worker is a task that a live run has in hand.
 type Worker struct {
+	// Number is as in a [Span].
 	Number  int    `json:"number"`
 	Task    string `json:"task,omitempty"`
 	Title   string `json:"title,omitempty"`
@@ -89,7 +90,8 @@ type story struct {
 	// began is when the first task started, and rested when the last came to a halt.
 	began, rested time.Time
 	// waited is the time lost to providers, summed over workers.
-	waited  time.Duration
+	waited time.Duration
+	// workers is how many the run has; at least one.
 	workers int
 }
 
@@ -109,7 +111,7 @@ func (s *story) add(e ledger.Event, sequel bool) {
 	if sequel {
 		defer func(own int) { s.spans = s.spans[:own] }(len(s.spans))
 	} else if e.Kind != ledger.Decision {
-		s.last, s.workers = e.Time, max(s.workers, e.Worker, 1)
+		s.last = e.Time
 	}
 	switch e.Kind {
 	case ledger.RunStarted:
@@ -118,7 +120,7 @@ func (s *story) add(e ledger.Event, sequel bool) {
 		s.ending = e.Message
 		s.release(e.Time, func(*hand) bool { return true })
 	case ledger.TaskStarted:
-		s.release(e.Time, func(h *hand) bool { return h.key == e.Key || h.key == "" || h.Number == 0 && s.workers == 1 })
+		s.release(e.Time, func(h *hand) bool { return h.key == e.Key || s.workers == 1 })
 		s.began = cmp.Or(s.began, e.Time)
 		s.hand(e)
 	case ledger.Stage, ledger.Wait:
@@ -165,7 +167,9 @@ func end(span **Span, at time.Time) {
 
 func (s *story) open(e ledger.Event) {
 	h := s.hand(e)
-	end(&h.aside, e.Time)
+	if end(&h.aside, e.Time); e.Message == inMergeQueue {
+		return
+	}
 	span := &Span{Worker: e.Worker, Task: h.Task, Kind: kindOf(e.Role), Label: e.Message, Start: e.Time}
 	s.spans, h.Until = append(s.spans, span), e.Until
 	switch {
@@ -229,7 +233,7 @@ func (s *story) fill(view *View, board *Board, live bool) {
 	for _, h := range s.hands {
 		// Between tasks a run may check the branch, for no task.
 		if h.Task != "" || h.turn != nil || h.aside != nil {
-			view.Workers = append(view.Workers, h.describe(board))
+			view.Workers = append(view.Workers, s.describe(h, board))
 		}
 	}
 	slices.SortStableFunc(view.Workers, func(a, b Worker) int { return cmp.Compare(uint(a.Number-1), uint(b.Number-1)) })
@@ -238,9 +242,12 @@ func (s *story) fill(view *View, board *Board, live bool) {
 	}
 }
 
-func (h *hand) describe(board *Board) Worker {
+func (s *story) describe(h *hand, board *Board) Worker {
 	worker := h.Worker
 	worker.Stage, worker.Kind = "between stages", Checking
+	if s.workers > 1 && h.Number == 0 {
+		worker.Stage = inMergeQueue
+	}
 	if span := cmp.Or(h.aside, h.turn); span != nil {
 		worker.Stage, worker.Kind, worker.Since = span.Label, span.Kind, span.Start
 	}

@@ -12,8 +12,8 @@ import (
 func minute(n int) time.Time { return time.Date(2030, 1, 1, 0, n, 0, 0, time.UTC) }
 
 // viewOf folds the events of a live run that has some tasks left.
-func viewOf(left int, events ...ledger.Event) *View {
-	var s story
+func viewOf(workers, left int, events ...ledger.Event) *View {
+	s := story{workers: workers}
 	for _, e := range events {
 		e.Key = e.Task
 		s.add(e, false)
@@ -27,7 +27,7 @@ func viewOf(left int, events ...ledger.Event) *View {
 }
 
 func TestTheEstimateCountsAWaitOnceAndNotAsPace(t *testing.T) {
-	view := viewOf(3,
+	view := viewOf(1, 3,
 		ledger.Event{Time: minute(0), Kind: ledger.TaskStarted, Task: "1"},
 		ledger.Event{Time: minute(1), Kind: ledger.Wait, Task: "1", Until: minute(21)},
 		ledger.Event{Time: minute(30), Kind: ledger.TaskFinished, Task: "1", Status: task.Done},
@@ -43,7 +43,9 @@ func TestTheEstimateCountsAWaitOnceAndNotAsPace(t *testing.T) {
 }
 
 func TestEachWorkerHasItsOwnTaskAndStage(t *testing.T) {
-	view := viewOf(2,
+	view := viewOf(2, 3,
+		ledger.Event{Time: minute(0), Kind: ledger.TaskStarted, Task: "c", Worker: 1},
+		ledger.Event{Time: minute(0), Kind: ledger.Stage, Task: "c", Message: inMergeQueue},
 		ledger.Event{Time: minute(0), Kind: ledger.TaskStarted, Task: "b", Worker: 2},
 		ledger.Event{Time: minute(0), Kind: ledger.TaskStarted, Task: "a", Worker: 1},
 		ledger.Event{Time: minute(1), Kind: ledger.Stage, Task: "b", Worker: 2, Role: pipeline.Reviewer},
@@ -53,7 +55,7 @@ func TestEachWorkerHasItsOwnTaskAndStage(t *testing.T) {
 		ledger.Event{Time: minute(4), Kind: ledger.CheckFinished, Task: "a", Worker: 1},
 	)
 	w := view.Workers
-	if len(w) != 2 || w[0].Task != "a" || w[0].Kind != Writing || !w[0].Since.Equal(minute(2)) || w[1].Task != "b" || w[1].Kind != Judging {
+	if len(w) != 3 || w[2].Stage != inMergeQueue || w[0].Task != "a" || w[0].Kind != Writing || !w[0].Since.Equal(minute(2)) || w[1].Task != "b" || w[1].Kind != Judging {
 		t.Errorf("the workers are %+v", w)
 	}
 }

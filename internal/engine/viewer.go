@@ -160,6 +160,7 @@ func (o *opened) refresh(id int64) (err error) {
 		return fault.Input("there is no run %d", id).Try("leave the run out to see the latest")
 	}
 	for i, run := range o.runs {
+		o.story.workers = max(o.runs[0].Settings.Jobs, 1)
 		events, err := store.EventsAfter(run.ID, o.story.read)
 		if err != nil {
 			return err
@@ -299,6 +300,12 @@ func (p *Project) act(ctx context.Context, request Request) (string, error) {
 			return "Task " + id + " is queued again.", err
 		}
 		return "Task " + id + " is queued again. To start on it, run: " + p.RunCommand(), nil
+	case Cancelling:
+		entry, err := p.CancelTask(ctx, id)
+		if err != nil {
+			return "", err
+		}
+		return "Task " + id + " is " + string(entry.Status) + ". Its work is kept, and the run goes on.", nil
 	case Accepting:
 		return p.acceptAndTell(ctx, id)
 	}

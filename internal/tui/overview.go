@@ -102,7 +102,7 @@ func (m *model) spend() string {
 	return m.line(m.paint(faint, "Spent ")+m.paint(plain, dotted(parts...)), "")
 }
 
-// workers gives each two lines where there is room, and otherwise one.
+// workers gives each one line, and an agent a second for its latest action where there is room.
 func (m *model) workers(height int) []string {
 	workers := m.view.Workers
 	if len(workers) == 0 || height < 3 {
@@ -112,7 +112,12 @@ func (m *model) workers(height int) []string {
 	if shown < len(workers) {
 		remark = fmt.Sprintf("%d of %d", shown, len(workers))
 	}
-	lines := []string{"", m.rule("At work", remark)}
+	lines, tall := []string{"", m.rule("At work", remark)}, len(workers)
+	for _, w := range workers {
+		if w.Kind != engine.Checking {
+			tall++
+		}
+	}
 	for _, w := range workers[:shown] {
 		number, stage, doing := "●", m.paint(blue, w.Stage)+" "+m.paint(faint, span(m.now.Sub(w.Since))), w.Action
 		if w.Number > 0 {
@@ -125,8 +130,8 @@ func (m *model) workers(height int) []string {
 			stage, doing = m.paint(yellow, "resumes in "+span(w.Until.Sub(m.now))), w.Stage
 		}
 		left, stage := m.paint(blue, number)+" "+m.paint(bold, w.Task)+" ", ansi.Truncate(stage, m.inner()*3/5, "…")
-		if 2*len(workers) > height-2 {
-			lines = append(lines, m.line(left+m.paint(plain, cmp.Or(doing, w.Title)), stage))
+		if tall > height-2 || w.Kind == engine.Checking {
+			lines = append(lines, m.line(left+m.paint(plain, cmp.Or(doing, w.Title, "The branch")), stage))
 			continue
 		}
 		if doing != "" {
