@@ -50,7 +50,9 @@ type Attempt struct {
 	Diff   string `json:"diff,omitempty"`
 	NoDiff string `json:"no_diff,omitempty"`
 
-	work   ledger.Work
+	work ledger.Work
+	// commit is set if the work has landed.
+	commit string
 	called bool
 }
 
@@ -100,7 +102,7 @@ func (v *Viewer) Task(run int64, id string) (*TaskView, error) {
 		if i == len(view.History)-1 && entry.begun() {
 			attempt.work = entry.record.Work()
 		}
-		attempt.Diff, attempt.NoDiff = p.showWork(attempt.work)
+		attempt.Diff, attempt.NoDiff = p.showWork(attempt)
 	}
 	if entry.Commit != "" {
 		note, err := p.Repo.Note(entry.Commit)
@@ -124,7 +126,7 @@ func attempts(events []*ledger.Event) []*Attempt {
 	for i := len(all) - 1; i > 0; i-- {
 		if a, before := all[i], all[i-1]; !a.called && a.Number == before.Number {
 			before.Ended, before.Status, before.Outcome, before.work = a.Ended, a.Status, a.Outcome, cmp.Or(a.work, before.work)
-			before.Steps, all = append(before.Steps, a.Steps...), slices.Delete(all, i, i+1)
+			before.commit, before.Steps, all = a.commit, append(before.Steps, a.Steps...), slices.Delete(all, i, i+1)
 		}
 	}
 	return all
@@ -139,7 +141,7 @@ func (a *Attempt) add(e ledger.Event) {
 	case ledger.Rework:
 		a.Outcome = cmp.Or(a.Outcome, "sent back: "+e.Message)
 	case ledger.TaskFinished:
-		a.Status, a.Outcome = e.Status, e.Message
+		a.Status, a.Outcome, a.commit = e.Status, e.Message, e.Commit
 	case ledger.AgentFinished:
 		e.Detail = pipeline.Prose(e.Detail)
 	}
@@ -189,7 +191,17 @@ func (p *Project) attachFiles(step *Step) {
 	})
 }
 
-func (p *Project) showWork(work ledger.Work) (diff, none string) {
+func (p *Project) showWork(attempt *Attempt) (diff, none string) {
+	const gone = "This attempt's work is no longer in the repository."
+	work := attempt.work
+	if attempt.commit != "" && p.Repo != nil {
+		landed, err := p.Repo.Resolve(attempt.commit)
+		parent, noParent := p.Repo.Resolve(attempt.commit + "^")
+		if err != nil || noParent != nil || landed.ID == "" {
+			return "", gone
+		}
+		work = ledger.Work{Base: parent.Tree, Tree: landed.Tree}
+	}
 	switch {
 	case p.Repo == nil || work.Base == "" || work.Tree == "":
 		return "", "This attempt's change was not recorded."
@@ -199,7 +211,7 @@ func (p *Project) showWork(work ledger.Work) (diff, none string) {
 	patch := text.NewBuffer(maxShownDiff, 0)
 	masked := secret.NewMasker(p.Env).Writer(patch)
 	if err := cmp.Or(p.Repo.Patch(masked, work.Base, work.Tree), masked.Close()); err != nil {
-		return "", "This attempt's work is no longer in the repository."
+		return "", gone
 	}
 	return text.Plain(patch.String()), ""
 }

@@ -88,8 +88,10 @@ function spendPanel(view) {
   if (!chosen) return null;
   const { unit, limit, total } = chosen;
   const { place, axis } = timeScale(view, view.run.started, 2);
-  const top = Math.max(view.curve.at(-1).usage[unit] ?? 0, 1e-9);
-  const line = "M0 100" + view.curve.map(({ time, usage }) => `H${(100 * place(time)).toFixed(2)}V${(100 - (98 * (usage[unit] ?? 0)) / top).toFixed(2)}`).join("") + "H100";
+  // A prompt counts from its launch, and a point is added only when its call ends.
+  const top = Math.max(view.curve.at(-1).usage[unit] ?? 0, chosen.run, 1e-9);
+  const points = [...view.curve, { time: view.run.ended ?? now(), usage: { [unit]: top } }];
+  const line = "M0 100" + points.map(({ time, usage }) => `H${(100 * place(time)).toFixed(2)}V${(100 - (98 * (usage[unit] ?? 0)) / top).toFixed(2)}`).join("");
   const units = view.spend.length > 1 && h("div.switch", { role: "group", "aria-label": "Unit" }, view.spend.map((one) =>
     h("button", { "data-do": "unit", "data-unit": one.unit, "aria-pressed": String(one === chosen) }, capital(unitName(one.unit)))));
   return panel("Spend", units, h("div.chart", null,
@@ -98,5 +100,5 @@ function spendPanel(view) {
       h("path.grid", { d: "M0 2H100M0 51H100M0 100H100" }), h("path.area", { d: line + "V100Z" }), h("path.line", { d: line })),
     axis,
     limit > 0 && h("div.meter", { class: total >= limit && "warn", "--width": percent(Math.min(total / limit, 1)) }),
-    (limit > 0 || total > chosen.run) && h("p.muted", null, `${amount(unit, total)} in all runs of this list`, limit > 0 && `, of a limit of ${figure(unit, limit)}`)));
+    (limit > 0 || total > chosen.run) && h("p.muted", null, `All runs of this list: ${figure(unit, total)}`, limit > 0 && ` of ${figure(unit, limit)}`)));
 }

@@ -3,7 +3,7 @@ const questions = {
   accept: { explanation: "Your word stands in for a reviewer's. The checks run again, and the work lands if they pass." },
   reject: { explanation: "The work does not land, and the task has failed. The work is kept, and a retry carries on from there.", note: "Why? A retry tells the agent." },
   retry: { explanation: "The task gets fresh attempts, from the work that was kept.", note: "A note for the agent" },
-  cancel: { explanation: "The agents stop now. Their work is kept, and you can carry on from there." },
+  cancel: { explanation: "It stops now. The work so far is kept, and you can carry on from there." },
 };
 
 /**

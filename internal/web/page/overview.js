@@ -56,10 +56,10 @@ function tiles(view) {
     view.tasks.length > 0 && [
       tile("Done", (lanes.done ?? 0).toLocaleString(), ` of ${view.tasks.length.toLocaleString()}`, levels.map(([level, n]) => `${n} ${level}`).join(", ") || "none yet"),
       tile("Need attention", lanes.attention ?? 0, "", [...statuses].map(([status, cards]) => `${cards.length} ${status}`).join(", ") || "nothing to decide")],
-    main ? tile("Spent in this run", figure(main.unit, main.run), main.unit !== "cost_usd" && ` ${unitName(main.unit)}`,
-      dotted(main.limit && `${Math.round((100 * main.total) / main.limit)}% of the ${figure(main.unit, main.limit)} limit`,
+    main ? tile("This run spent", figure(main.unit, main.run), main.unit !== "cost_usd" && ` ${unitName(main.unit)}`,
+      dotted(main.limit && `${Math.round((100 * main.total) / main.limit)}% of the limit`,
         others.map((other) => amount(other.unit, other.run)).join(", ")) || "no limit is set")
-      : tile("Spent in this run", 0, "", "no agent was called"),
+      : tile("This run spent", 0, "", "no agent was called"),
     tile(run.live ? "Running for" : "Took", duration((run.live ? now() : millis(run.ended)) - millis(run.started)), "",
       run.live ? outlook : `${clock(run.started)} to ${clock(run.ended)}`));
 }

@@ -67,7 +67,7 @@ function stepRow(step) {
   const message = step.event === "rework" ? `sent back: ${step.message}` : step.report ? `${step.role}: ${step.report.verdict}` : step.message;
   return h("li.row", { "data-key": step.time }, stepMark(step),
     h("div.grow", null,
-      h("p", null, withCode(capital(message)), " ", h("span.muted", null, usageText(step.usage)), " ",
+      h("p", null, withCode(message), " ", h("span.muted", null, usageText(step.usage)), " ",
         step.log && !snapshot && h("a.aside", { href: fileAddress(step.log), target: "_blank" }, said ? "Transcript" : "Log")),
       step.report?.summary && h("blockquote", null, step.report.summary),
       findings.length > 0 && h("ul.findings", null, findings.map((finding) => h("li", null,

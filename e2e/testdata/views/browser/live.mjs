@@ -9,7 +9,7 @@ const shots = `${process.env.OUT}/shots`;
 const statusOf = (id) => JSON.parse(bridle("task", "list", "--json")).find((task) => task.id === id).status;
 
 appendFileSync("tasks.md", `- [ ] T10 Quote ${markup}\n`);
-Object.assign(process.env, { HOLD: "T8", SAYS: markup });
+Object.assign(process.env, { HOLD: "T8 T9", SAYS: markup });
 const { server, address } = await serve();
 
 await inBrowser(address, async (page) => {
@@ -23,11 +23,18 @@ await inBrowser(address, async (page) => {
   await page.screenshot({ path: `${shots}/page.png`, clip: { x: 0, y: 0, width: 200, height: 100 } });
   writeFileSync(`${shots}/report.html`, "<html><script>document.title = 1</script></html>");
 
-  const run = start("run");
+  const run = start("run", "-j", "2");
   await sees(page, "Editing src/T8.txt");
+  await sees(page, "Editing src/T9.txt");
+  await sees(page, "Worker 2");
   await sees(page, /3 landed.*2 need you, 1 failed/);
   await audit(page);
 
+  await page.getByRole("link", { name: "Renew a loan" }).click();
+  await button("Cancel task T9").click();
+  await button("Stop it").click();
+  await sees(page, "Task T9 is blocked");
+  await page.goBack();
   await button("Cancel run").click();
   await button("Stop it").click();
   assert.equal(await run.code, 130);
@@ -45,7 +52,7 @@ await inBrowser(address, async (page) => {
   await audit(page);
   await page.keyboard.type("ask me first");
   for (const key of ["Tab", "Tab", "Enter"]) await page.keyboard.press(key);
-  await sees(page, "You rejected the work: ask me first");
+  await sees(page, "you rejected the work: ask me first");
   assert.equal(statusOf("T3"), "failed");
 
   await button("Accept task T3").click();
@@ -55,6 +62,7 @@ await inBrowser(address, async (page) => {
   await button("Accept").click();
   await sees(page, "Task T3 has landed");
   await sees(page, "The whole statement");
+  await sees(page, "+CREATE TABLE loans");
   assert.match(readFileSync("schema.sql", "utf8"), /loans/);
 
   await page.getByRole("link", { name: "Board" }).click();
