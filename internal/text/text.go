@@ -4,25 +4,10 @@ package text
 import (
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 )
-
-// Pattern returns a regular expression that is compiled on first use, so that it costs nothing at start-up.
-func Pattern(expr string) func() *regexp.Regexp {
-	// sync.OnceValue would do, but for the allocations that it adds to every start.
-	var lazy struct {
-		once     sync.Once
-		compiled *regexp.Regexp
-	}
-	return func() *regexp.Regexp {
-		lazy.once.Do(func() { lazy.compiled = regexp.MustCompile(expr) })
-		return lazy.compiled
-	}
-}
 
 var escapeSequence = Pattern(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)`)
 
