@@ -59,7 +59,7 @@ func (m *model) step(step *engine.Step) []string {
 	}
 	lines := m.paragraph(plain, "  ", message, 4)
 	if len(lines) > 0 {
-		lines[0] = " " + m.paint(colour, mark) + strings.TrimPrefix(lines[0], "  ")
+		lines[0] = m.line(m.paint(colour, mark)+strings.TrimPrefix(lines[0], "  "), "")
 	}
 	for _, finding := range report.Findings {
 		lines = append(lines, m.paragraph(yellow, "    ", dotted(finding.Severity, finding.File, finding.Message), 4)...)
