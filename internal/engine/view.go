@@ -57,7 +57,7 @@ type RunInfo struct {
 func describeRun(run *ledger.Run) *RunInfo {
 	info := &RunInfo{ID: run.ID, Scope: run.Scope, Name: scopeName(run.Scope), Started: run.Started, Ended: run.Ended, Live: run.Live(), Stopped: run.Stopped}
 	if run.Ended.IsZero() && !info.Live {
-		info.Stopped = "the run was killed"
+		info.Stopped = killed
 	}
 	return info
 }
@@ -189,5 +189,5 @@ func (o *opened) summarize(run *ledger.Run, info *RunInfo) (levels map[evidence.
 	if o.busy || o.problem != nil {
 		summary.Next = ""
 	}
-	return summary.Levels, summary.Headline(), text.Line(summary.Next, 2000)
+	return summary.Levels, summary.lead(), text.Line(summary.Next, 2000)
 }
