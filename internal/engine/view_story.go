@@ -246,7 +246,7 @@ func (s *story) describe(h *hand, board *Board) Worker {
 	worker := h.Worker
 	worker.Stage, worker.Kind = "between stages", Checking
 	if s.workers > 1 && h.Number == 0 {
-		worker.Stage = inMergeQueue
+		worker.Stage = "waiting for its turn" // in the merge queue, or for a worker
 	}
 	if span := cmp.Or(h.aside, h.turn); span != nil {
 		worker.Stage, worker.Kind, worker.Since = span.Label, span.Kind, span.Start

@@ -55,7 +55,7 @@ func TestEachWorkerHasItsOwnTaskAndStage(t *testing.T) {
 		ledger.Event{Time: minute(4), Kind: ledger.CheckFinished, Task: "a", Worker: 1},
 	)
 	w := view.Workers
-	if len(w) != 3 || w[2].Stage != inMergeQueue || w[0].Task != "a" || w[0].Kind != Writing || !w[0].Since.Equal(minute(2)) || w[1].Task != "b" || w[1].Kind != Judging {
+	if len(w) != 3 || w[2].Stage != "waiting for its turn" || w[0].Task != "a" || w[0].Kind != Writing || !w[0].Since.Equal(minute(2)) || w[1].Task != "b" || w[1].Kind != Judging {
 		t.Errorf("the workers are %+v", w)
 	}
 }

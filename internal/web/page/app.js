@@ -43,7 +43,7 @@ function render() {
   patch(document.getElementById("app"), h("div", null,
     view && header(view, page),
     h("main", { tabindex: -1, "data-key": page + id },
-      h("aside.troubles", { role: "alert" }, troubles.map((trouble) => h("p.notice.warn", null, withCode(capital(trouble))))),
+      h("div.troubles", { role: "alert" }, troubles.map((trouble) => h("p.notice.warn", null, withCode(capital(trouble))))),
       view && content(view))));
   const needed = view?.lanes.attention;
   document.title = dotted(needed && `${needed} to look at`, page === "task" && `Task ${id}`, view?.project, "Bridle");

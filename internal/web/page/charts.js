@@ -24,7 +24,7 @@ function timeScale(view, start, ticks) {
 const spanLength = (span) => millis(span.end ?? now()) - millis(span.start);
 
 /**
- * Draws a row for each worker. The table of the timeline's page says the same for a keyboard or a screen reader.
+ * Draws a row for each worker. The list on the timeline's page says the same for a keyboard or a screen reader.
  * @param {View} view
  * @param {number} zoom
  */
@@ -45,7 +45,7 @@ function timeline(view, zoom) {
   return [
     h("div.timeline", null,
       h("div.workers", { "aria-hidden": "true" }, rows.map(([worker]) => h("div", null, name(worker)))),
-      h("div.scroller", { tabindex: 0, role: "img", "aria-label": `The stages of ${count(rows.length, "worker")} over time` },
+      h("div.scroller", { tabindex: 0, role: "group", "aria-label": `The stages of ${count(rows.length, "worker")} over time` },
         h("div.tracks", { "--zoom": zoom, "aria-hidden": "true" }, rows.map(([, spans]) => h("div.track", null, spans.map(draw))), axis))),
     h("ul.legend", null, Object.entries(spanKinds).map(([kind, label]) => kinds.has(kind) && h("li", null, h("span.key", { class: kind }), label))),
     view.earlier_spans > 0 && h("p.muted.foot", null, `The first ${count(view.earlier_spans, "stage")} are left out. Each task's page has all of its own.`),

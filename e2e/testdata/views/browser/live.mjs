@@ -23,11 +23,11 @@ await inBrowser(address, async (page) => {
   await page.screenshot({ path: `${shots}/page.png`, clip: { x: 0, y: 0, width: 200, height: 100 } });
   writeFileSync(`${shots}/report.html`, "<html><script>document.title = 1</script></html>");
 
-  const run = start("run", "-j", "2");
+  const run = start("run", "-j", "3");
   await sees(page, "Editing src/T8.txt");
   await sees(page, "Editing src/T9.txt");
   await sees(page, "Worker 2");
-  await sees(page, /3 landed.*2 need you, 1 failed/);
+  await sees(page, /4 landed.*2 need you, 1 failed/);
   await audit(page);
 
   await page.getByRole("link", { name: "Renew a loan" }).click();

@@ -13,6 +13,8 @@ const { chromium } = require("playwright-core");
 export const desktop = { width: 1280, height: 860 };
 export const phone = { width: 375, height: 720 };
 
+/** @type {string[]} what fails a test at its end, so that one run shows all of it */
+const faults = [];
 /** @type {import("node:child_process").ChildProcess[]} */
 const children = [];
 process.on("exit", () => children.forEach((child) => child.kill()));
@@ -49,8 +51,6 @@ export async function inBrowser(home, test) {
   try {
     const context = await browser.newContext({ viewport: desktop, locale: "en-GB", reducedMotion: "reduce" });
     context.setDefaultTimeout(Number(process.env.PATIENCE ?? 120_000));
-    /** @type {string[]} */
-    const faults = [];
     context.on("weberror", (fault) => faults.push(fault.error().stack));
     context.on("console", (message) => /Content Security Policy|Trusted/.test(message.text()) && faults.push(message.text()));
     context.on("request", (request) => request.url().startsWith(home) || faults.push(`asked for ${request.url()}`));
@@ -85,7 +85,7 @@ export async function audit(page) {
     const { violations, passes } = await page.evaluate("axe.run({ preload: false, resultTypes: ['violations'] })");
     const where = `${page.url()}, ${colorScheme}`;
     assert.ok(passes.length > 5, where);
-    assert.deepEqual(violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`)), [], where);
-    assert.equal(await page.evaluate("document.documentElement.scrollWidth"), size.width, where);
+    faults.push(...violations.flatMap(({ id, nodes }) => nodes.map((node) => `${where}: ${id}: ${node.html} ${node.failureSummary}`)));
+    if ((await page.evaluate("document.documentElement.scrollWidth")) > size.width) faults.push(`${where}: wider than the screen`);
   }
 }
