@@ -42,6 +42,14 @@ func TestARateLimitIsWaitedOutUpToTheCap(t *testing.T) {
 	p.run(0, "git", "cat-file", "-e", "HEAD:begun.txt")
 }
 
+func TestWatchCountsARateLimitDown(t *testing.T) {
+	p := newProject(t, "claude", "tasks.json", oneTask)
+	p.Subscribe()
+	p.Play(model.Steps(model.RateLimited(30 * time.Minute)))
+	p.run(0, "sh", "-c", `bridle run & until bridle watch | grep 'resumes in' || ! kill -0 $!; do sleep 0.2; done; bridle cancel; wait`)
+	p.wantSaid(`resumes in \d+m \d\ds`)
+}
+
 func TestARefusedKeyStopsTheRunWithItsCure(t *testing.T) {
 	p := newProject(t, "claude", "tasks.md", "- [ ] One\n- [ ] Two\n")
 	p.Play(model.Steps(model.Unauthorized()))

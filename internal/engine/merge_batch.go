@@ -75,6 +75,9 @@ func (b *batch) serve(ctx context.Context, jobs []*job) (err error) {
 		b.doom(mergequeue.Alone)
 		return nil
 	}
+	for _, m := range b.members {
+		b.include(m.job.task.ID)
+	}
 	b.notice("proving %s together", b.ids())
 	work, _, err := b.book.Strip(b.base, b.top.Tree)
 	if err != nil {

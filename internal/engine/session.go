@@ -153,7 +153,7 @@ func (s *Session) Emit(event ledger.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if event.Task == "" {
-		event.Task, event.Key, event.Attempt = s.subject.Task, s.subject.Key, s.subject.Attempt
+		event.Task, event.Key, event.Attempt, event.Batch = s.subject.Task, s.subject.Key, s.subject.Attempt, s.subject.Batch
 	}
 	event.Time, event.Worker = time.Now(), s.worker
 	event.Message = text.Line(s.Host.Masker.Mask(event.Message), 1000)
@@ -174,6 +174,13 @@ func (s *Session) focus(record *ledger.Record) {
 		s.subject = ledger.Event{Task: record.ID, Key: record.Key, Attempt: record.State.Attempt}
 		s.Host.Logs = filepath.Join(s.logs, text.Slug(record.ID)+"-attempt-"+strconv.Itoa(record.State.Attempt))
 	}
+}
+
+// include makes later events those of one more task of a batch, until the next focus.
+func (s *Session) include(id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.subject.Batch = append(s.subject.Batch, id)
 }
 
 // number makes later events those of a worker. Zero ends that.

@@ -89,7 +89,7 @@ func (v *Viewer) Task(run int64, id string) (*TaskView, error) {
 	for _, criterion := range entry.Criteria {
 		view.Criteria = append(view.Criteria, text.Plain(criterion))
 	}
-	events, err := p.ledger.TaskEvents(o.board.Scope, entry.Key)
+	events, err := p.ledger.TaskEventsWithBatches(o.board.Scope, entry.Key, entry.ID)
 	if err != nil {
 		return nil, err
 	}

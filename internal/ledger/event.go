@@ -19,6 +19,8 @@ type Event struct {
 	Role    pipeline.Role `json:"role,omitempty"`
 	// Worker numbers, from 1, the workspace that the task has. It is set only in a run with several.
 	Worker int `json:"worker,omitempty"`
+	// Batch holds the ids of the tasks that the merge queue proves together, where the event is about them all.
+	Batch []string `json:"batch,omitempty"`
 	// Message says it all in one line of plain text.
 	Message string `json:"message"`
 	// Detail is longer text, such as the output of a failed check.

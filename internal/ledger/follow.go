@@ -27,6 +27,14 @@ func (l *Ledger) RunWithSequels(id int64) ([]*Run, error) {
 		WHERE id < coalesce((SELECT min(id) FROM scope WHERE id > ?1 AND run -> '$.accepts' IS NULL), id + 1) ORDER BY id`, id)
 }
 
+// TaskEventsWithBatches returns a task's events, and among them those of the batches that it was in.
+func (l *Ledger) TaskEventsWithBatches(scope Scope, key, id string) ([]*Event, error) {
+	return query[Event](l, `WITH own AS (SELECT id, event FROM events WHERE branch = ?1 AND list = ?2 AND key = ?3)
+		SELECT event FROM (SELECT * FROM own UNION ALL SELECT id, event FROM events
+			WHERE branch = ?1 AND list = ?2 AND key = '' AND id BETWEEN (SELECT min(id) FROM own) AND (SELECT max(id) FROM own)
+			AND EXISTS (SELECT 1 FROM json_each(event, '$.batch') WHERE value = ?4)) ORDER BY id`, scope.Branch, scope.List, key, id)
+}
+
 // A NumberedEvent is an event with its place in the ledger.
 type NumberedEvent struct {
 	Number int64  `json:"number"`
