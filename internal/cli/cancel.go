@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"bridle/internal/rounds"
+	"bridle/internal/tasklist"
 )
 
 func (a *app) newCancel() *cobra.Command {
@@ -27,6 +28,10 @@ func (a *app) newCancel() *cobra.Command {
 			}
 			return a.show(scopes, func() {
 				for _, scope := range scopes {
+					if tasklist.IsRemote(scope.List) {
+						a.printf("stopped the run of %s on %s; the same command carries on from there\n", scope.List, scope.Branch)
+						continue
+					}
 					verb := "run"
 					if rounds.IsList(scope.List) {
 						verb = "build"

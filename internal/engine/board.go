@@ -87,6 +87,10 @@ func newBoard(scope ledger.Scope, list *tasklist.List, records map[string]*ledge
 			entry.record = record
 		}
 		entry.settle(live)
+		// Several issues can be under way beside the project's own list, so a command has to say which it means.
+		if tasklist.IsRemote(scope.List) && strings.HasPrefix(entry.Next, "bridle task ") {
+			entry.Next += " --tasks " + scope.List
+		}
 		entry.Stale = entry.Overdue(now)
 		board.Entries = append(board.Entries, entry)
 	}

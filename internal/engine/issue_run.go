@@ -157,8 +157,6 @@ func (c *courier) runIssue(ctx context.Context, s *survey, taskCheck string, lan
 		if err := c.takeIssue(taskCheck); err != nil {
 			return err
 		}
-	} else if isAmended(c.delivery, c.issue.Wording()) {
-		c.warn("the issue has been amended since its work landed; `%s` works that in", c.RunCommand())
 	}
 	for _, record := range c.records {
 		if s.options.Resume && mayRetry(record) {
@@ -167,16 +165,33 @@ func (c *courier) runIssue(ctx context.Context, s *survey, taskCheck string, lan
 			}
 		}
 	}
+	finish := c.work
 	if s.options.Publish {
-		return c.publish(ctx)
+		finish = c.publish
 	}
-	if err := c.work(ctx); err != nil {
+	if err := finish(ctx); err != nil {
 		return err
 	}
-	if issue, err := c.api.Issue(ctx, c.issue.Number); err == nil && !issue.Open {
-		c.warn("issue %d was closed meanwhile; the work stays on %s", issue.Number, c.book.Branch)
+	if err := c.noteChanges(ctx); err != nil {
+		c.warn("the issue could not be read again: %v", err)
 	}
 	return nil
+}
+
+// noteChanges says what has become of the issue since its task was written.
+func (c *courier) noteChanges(ctx context.Context) error {
+	issue, err := c.api.Issue(ctx, c.issue.Number)
+	if err == nil {
+		issue.Comments, err = c.api.Comments(ctx, issue.Number)
+	}
+	switch {
+	case err != nil:
+	case !issue.Open:
+		c.warn("issue %d was closed meanwhile; the work stays on %s", issue.Number, c.book.Branch)
+	case isAmended(c.delivery, issue.Wording()):
+		c.warn("issue %d has been amended since the agents read it; `%s` works that in", issue.Number, c.RunCommand())
+	}
+	return err
 }
 
 // checkUnchanged holds a prepared worktree to its preflight, now that the branch is locked.

@@ -101,12 +101,6 @@ func (p *Project) standing(delivery *ledger.Delivery) (_ *IssueStanding, err err
 	last := s.Runs[len(s.Runs)-1]
 	s.Head, s.Reason, s.Logs = tip.ID, s.Tasks.Stopped, filepath.Join(p.Repo.StateDir(), "logs", fmt.Sprint("run-", last.ID))
 	s.Tasks.Readiness, s.Tasks.Next, s.Tasks.Stopped = nil, "", ""
-	for _, entry := range s.Tasks.Attention {
-		// Several issues can be under way, so a command has to say which it means.
-		if strings.HasPrefix(entry.Next, "bridle task ") {
-			entry.Next += " --tasks " + p.book.List
-		}
-	}
 	s.State = s.state(last)
 	return s, nil
 }

@@ -40,6 +40,8 @@ type Project struct {
 	book    *land.Book
 	// accepts is the task that the next run is only to land.
 	accepts string
+	// publishes is set once the list's branch has been found fit to publish.
+	publishes bool
 }
 
 // Open finds the project that holds dir, and resolves its settings.

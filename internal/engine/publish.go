@@ -430,6 +430,7 @@ func (p *Project) PlanPublication(ctx context.Context, options PublishOptions, r
 	if _, err := via.pullOf(ctx, target.Branch, base); err != nil {
 		return nil, err
 	}
+	p.publishes = true
 	return &Publication{Repository: via.api.Repository(), Base: base, project: p, via: via, options: options}, via.checkAccess(ctx, base, branches[base])
 }
 

@@ -19,6 +19,7 @@ import (
 	"bridle/internal/repo"
 	"bridle/internal/site"
 	"bridle/internal/task"
+	"bridle/internal/tasklist"
 )
 
 // sameFailureLimit is how many tasks in a row may fail in one way before the run stops.
@@ -77,6 +78,9 @@ type course struct {
 func (p *Project) Run(ctx context.Context, options Options, report func(ledger.Event)) (*Summary, error) {
 	if err := p.NeedRepo(); err != nil {
 		return nil, err
+	}
+	if list := p.Settings.Tasks; tasklist.IsRemote(list) {
+		return nil, fault.Refuse("%s belongs to a branch on its way to GitHub", list).Try("carry on with %s", remoteCommand(list))
 	}
 	book, landing, err := p.bookToRecover(ctx, report)
 	if err != nil {

@@ -87,6 +87,9 @@ func (p *Project) RunCommand() string {
 	if p.book.Elsewhere {
 		flag("branch", p.book.Branch)
 	}
+	if p.publishes {
+		words = append(words, "--publish")
+	}
 	last, _ := p.ledger.LastRun(p.book.Scope) // without it, the settings' own values apply
 	if last == nil {
 		return strings.Join(words, " ")

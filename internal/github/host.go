@@ -73,7 +73,7 @@ func isCloud(host string) bool { return host == publicHost || strings.HasSuffix(
 type Endpoint struct {
 	Host string
 	API  *url.URL
-	// named is set where the user's environment names this host, and so says that GH_TOKEN is for it.
+	// named is set where the user's environment names this host, and so says that its token is for it.
 	named bool
 }
 
@@ -101,22 +101,25 @@ func Locate(a Address, env []string) (Endpoint, error) {
 }
 
 // tokenVariables returns the variables that hold a token for this host, in order. A remote can name any
-// host, so GH_TOKEN goes to an Enterprise Server only if the environment names that too.
+// host, so none goes to an Enterprise Server unless the environment names that too.
 func (e Endpoint) tokenVariables() []string {
-	general, enterprise := []string{"GH_TOKEN", "GITHUB_TOKEN"}, []string{"GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"}
 	switch {
 	case isCloud(e.Host):
-		return general
+		return cloudVariables
 	case e.named:
-		return append(enterprise, general...)
+		return allVariables
 	}
-	return enterprise
+	return nil
 }
+
+var (
+	cloudVariables = []string{"GH_TOKEN", "GITHUB_TOKEN"}
+	allVariables   = []string{"GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"}
+)
 
 // Token returns the host's token, from the environment or else from `gh auth token`.
 func (e Endpoint) Token(ctx context.Context, env []string) (string, error) {
-	variables := e.tokenVariables()
-	for _, name := range variables {
+	for _, name := range e.tokenVariables() {
 		if token := strings.TrimSpace(proc.Getenv(env, name)); token != "" {
 			if !isToken(token) {
 				return "", fault.Input("$%s holds spaces or other characters that no token has", name).Try("set it to the token alone")
@@ -126,14 +129,14 @@ func (e Endpoint) Token(ctx context.Context, env []string) (string, error) {
 	}
 	var out bytes.Buffer
 	result, err := proc.Tool(ctx, proc.Spec{
-		Argv: []string{"gh", "auth", "token", "--hostname", e.Host}, Env: proc.Unsetenv(env, "GH_TOKEN", "GITHUB_TOKEN"), Stdout: &out, Timeout: 30 * time.Second,
+		Argv: []string{"gh", "auth", "token", "--hostname", e.Host}, Env: proc.Unsetenv(env, allVariables...), Stdout: &out, Timeout: 30 * time.Second,
 	})
 	if token := strings.TrimSpace(out.String()); err == nil && result.Code == 0 && isToken(token) {
 		return token, nil
 	}
-	missing := fault.Refuse("there is no token for %s", e.Host).Try("set %s, or run `gh auth login --hostname %s`", variables[0], text.ShellWord(e.Host))
-	if !isCloud(e.Host) && !e.named {
-		missing.WayOut += "; if that name is an SSH alias, set GITHUB_API_URL to the host's API"
+	missing := fault.Refuse("there is no token for %s", e.Host).Try("set GH_TOKEN, or run `gh auth login --hostname %s`", text.ShellWord(e.Host))
+	if e.tokenVariables() == nil {
+		missing.WayOut += "; GH_TOKEN goes there only with GH_HOST set to that host, and for an SSH alias GITHUB_API_URL has to name the API"
 	}
 	return "", cmp.Or[error](ctx.Err(), missing)
 }

@@ -90,8 +90,9 @@ func (s *Server) Script(ts *testscript.TestScript, args []string) {
 			}
 			state.Faults = append(state.Faults, fault)
 		case "pulls":
+			out := ts.Stdout() // with no pull request, what an earlier command printed has to go too
 			for _, i := range slices.DeleteFunc(slices.Clone(state.Issues), func(i *Issue) bool { return i.Branch == "" }) {
-				fmt.Fprintf(ts.Stdout(), "pull %d %s draft=%t %s into %s: %s\n%s\n", i.Number, i.state(), i.Draft, i.Branch, i.Base, i.Title, i.Body)
+				fmt.Fprintf(out, "pull %d %s draft=%t %s into %s: %s\n%s\n", i.Number, i.state(), i.Draft, i.Branch, i.Base, i.Title, i.Body)
 			}
 		case "requests":
 			fmt.Fprintln(ts.Stdout(), strings.Join(s.requests, "\n"))
