@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"bridle/internal/crash"
 	"bridle/internal/fault"
@@ -69,11 +70,15 @@ func (c *courier) end(stopped error) (*IssueStanding, error) {
 	if errors.Is(stopped, ErrUnfinished) {
 		early = nil
 	}
+	defer c.Conclude(early)
 	summary, err := c.runner.end(early)
 	if summary == nil {
 		return nil, err
 	}
 	standing, unread := c.standing(c.delivery)
+	if standing != nil && c.herald != nil {
+		c.herald.headline = strings.TrimSpace(fmt.Sprint(standing.State, " ", standing.PullURL))
+	}
 	return standing, cmp.Or(err, stopped, unread)
 }
 
@@ -175,8 +180,12 @@ func (c *courier) startFromBase() error {
 // work does the list's open tasks. The error is nil only if none is left.
 func (c *courier) work(ctx context.Context) error {
 	board, err := c.board()
-	if err != nil || len(board.Entries) == 0 {
+	if err != nil {
 		return err
+	}
+	if len(board.Entries) == 0 {
+		c.Emit(ledger.Event{Kind: ledger.RunStarted, Message: "publishing " + c.book.Branch})
+		return nil
 	}
 	err = c.runAll(ctx)
 	if c.Reset = false; err != nil {
