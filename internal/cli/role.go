@@ -10,7 +10,6 @@ import (
 	"bridle/internal/fault"
 	"bridle/internal/link"
 	"bridle/internal/pipeline"
-	"bridle/internal/proc"
 	"bridle/internal/relay"
 	"bridle/internal/text"
 )
@@ -31,7 +30,7 @@ func (a *app) roleCommand(use, short string, request *relay.Request, ask func(cm
 			if request.Wait <= 0 {
 				return fault.Input("--wait: %s is no time", request.Wait).Try("give a duration above zero, as in 30s")
 			}
-			if socket := a.parentSocket(); socket != "" {
+			if socket := link.ParentSocket(a.env); socket != "" {
 				return ask(cmd, socket)
 			}
 			return fault.Refuse("this is for the parent agent of a task in one-parent mode").Try("start one with `bridle run --orchestrated`")
@@ -39,14 +38,6 @@ func (a *app) roleCommand(use, short string, request *relay.Request, ask func(cm
 	}
 	cmd.Flags().DurationVar(&request.Wait, "wait", relay.DefaultWait, "wait this `DURATION` at most for Bridle's own steps")
 	return cmd
-}
-
-// parentSocket returns the run's socket if this process is under a parent, and otherwise "".
-func (a *app) parentSocket() string {
-	if proc.Getenv(a.env, "BRIDLE_ROLE") != string(relay.Parent) {
-		return ""
-	}
-	return proc.Getenv(a.env, link.SocketVar)
 }
 
 func (a *app) newRoleBegin() *cobra.Command {
@@ -114,7 +105,7 @@ func (a *app) newRoleStatus() *cobra.Command {
 		Use: "status [TASK]", Short: "Show a task's checkpoints, and the role in hand",
 		Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completeTask,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if socket := a.parentSocket(); socket != "" {
+			if socket := link.ParentSocket(a.env); socket != "" {
 				return a.showRole(link.RoleStatus.Ask(cmd.Context(), socket, relay.Request{}))
 			}
 			if len(args) == 0 {

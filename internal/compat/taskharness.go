@@ -46,6 +46,8 @@ type delivery struct {
 	ctx  context.Context
 	root string
 	file config.Harness
+	// onIssue is set where the work is an issue, and not a package.
+	onIssue bool
 }
 
 type deliveryCommand struct {
@@ -57,11 +59,24 @@ type deliveryCommand struct {
 }
 
 func deliveryCommands() []deliveryCommand {
+	issue, owner := []string{"issue"}, []string{"issue", "run-id", "parent-session-id"}
 	return []deliveryCommand{
-		{"init", "Add the folders, an example package and the agent files", nil, "ERROR", (*delivery).initialise},
-		{"list", "List the task packages", nil, "ERROR", (*delivery).list},
-		{"run", "Deliver a package, or a folder of them", nil, "REFUSED", (*delivery).run},
-		{"queue", "Deliver the packages one at a time", nil, "REFUSED", (*delivery).queue},
+		{"init", "Add the folders, an example package and the agent files", nil, "ERROR", configured((*delivery).initialise)},
+		{"list", "List the task packages", nil, "ERROR", configured((*delivery).list)},
+		{"run", "Deliver a package, or a folder of them", nil, "REFUSED", configured((*delivery).run)},
+		{"queue", "Deliver the packages one at a time", nil, "REFUSED", configured((*delivery).queue)},
+		{"issue-preflight", "Check an issue, its worktree and its pull request", issue, "BLOCKED", (*delivery).preflight},
+		{"issue-run", "Plan an issue; with --execute, deliver it to a local commit", issue, "BLOCKED", configured((*delivery).runIssue)},
+		{"issue-resume", "The same, for an issue that has been started", issue, "BLOCKED", configured((*delivery).resumeIssue)},
+		{"issue-status", "Print an issue's ledger", issue, "BLOCKED", (*delivery).issueStatus},
+		{"issue-reconcile", "Find out whether an issue's session is gone", issue, "BLOCKED", (*delivery).reconcileIssue},
+		{"issue-cancel", "Stop an issue's session", issue, "BLOCKED", (*delivery).cancelIssue},
+		{"issue-role-begin", "Take the next role", owner, "BLOCKED", owned((*delivery).beginRole)},
+		{"issue-role-complete", "End the role in hand", append([]string{"report"}, owner...), "BLOCKED", owned((*delivery).completeRole)},
+		{"issue-role-status", "Say how far an issue's roles have come", issue, "BLOCKED", (*delivery).roleStatus},
+		{"issue-role-reconcile", "Give up a role whose subagent failed", owner, "BLOCKED", owned((*delivery).reconcileRole)},
+		{"issue-quality-check", "Print the quality gate's result on the work in hand", owner, "BLOCKED", owned((*delivery).qualityCheck)},
+		{"issue-hook-event", "Check the payload of a subagent hook", append([]string{"hook-event"}, owner...), "BLOCKED HOOK", owned((*delivery).hookEvent)},
 	}
 }
 
@@ -135,10 +150,17 @@ func (d *delivery) carryOut(command deliveryCommand) (code int, err error) {
 	if resolved, err := filepath.EvalSymlinks(d.root); err == nil {
 		d.root = resolved
 	}
-	if d.file, err = config.ReadHarness(d.root); err != nil {
-		return 0, err
-	}
 	return command.run(d)
+}
+
+// configured returns a command that reads harness.yaml. A fault in that file holds up no other.
+func configured(run func(*delivery) (int, error)) func(*delivery) (int, error) {
+	return func(d *delivery) (_ int, err error) {
+		if d.file, err = config.ReadHarness(d.root); err != nil {
+			return 0, err
+		}
+		return run(d)
+	}
 }
 
 // ended turns the result of a run that has started into an exit code. What is left to say goes to stderr.
@@ -173,13 +195,33 @@ func fields(pairs ...string) string {
 // oneLine keeps a path's own spaces, which [text.Line] would fold.
 func oneLine(s string) string { return strings.ReplaceAll(text.Plain(s), "\n", " ") }
 
-// sortedJSON returns a document with its keys in order, at every depth.
-func sortedJSON(v any) []byte {
-	var tree any
-	decoder := json.NewDecoder(strings.NewReader(string(jsonval.Of(v))))
-	decoder.UseNumber()
-	_ = decoder.Decode(&tree) // it was JSON a moment ago
+// sortedJSON returns the members of some objects as one document, with its keys in order at every depth. Later members win.
+func sortedJSON(objects ...any) []byte {
+	var tree map[string]any
+	for _, object := range objects {
+		decoder := json.NewDecoder(strings.NewReader(string(jsonval.Of(object))))
+		decoder.UseNumber()
+		_ = decoder.Decode(&tree) // it was JSON a moment ago
+	}
 	return jsonval.Document(tree)
 }
 
-func (d *delivery) printJSON(v any) { _, _ = d.Stdout.Write(sortedJSON(v)) }
+func (d *delivery) printJSON(objects ...any) { _, _ = d.Stdout.Write(sortedJSON(objects...)) }
+
+func member(key string, value any) jsonval.Object { return jsonval.Object{jsonval.Field(key, value)} }
+
+// orNull returns nil for a zero value.
+func orNull[T comparable](value T) *T {
+	if value == *new(T) {
+		return nil
+	}
+	return &value
+}
+
+// exitFor returns the exit code of a verdict or a recovery.
+func exitFor[T ~string](word T) int {
+	if strings.HasPrefix(string(word), "BLOCKED_") {
+		return exitRefused
+	}
+	return 0
+}

@@ -21,6 +21,7 @@ import (
 const (
 	copilot      = "copilot"
 	defaultModel = "gpt-5.3-codex"
+	workflowDir  = ".copilot-workflow"
 )
 
 // deniedCommands are what task-harness had Copilot refuse.
@@ -57,7 +58,7 @@ func (d *delivery) tasksDir() string {
 }
 
 func (d *delivery) artifacts() string {
-	return d.inRoot(cmp.Or(d.file.ArtifactsRoot, ".copilot-workflow"))
+	return d.inRoot(cmp.Or(d.file.ArtifactsRoot, workflowDir))
 }
 
 // open opens the project as task-harness would have run it, in so far as bridle.yaml does not say otherwise.
@@ -87,11 +88,15 @@ func (d *delivery) flagsOver(own *config.Settings, flags config.Flags) config.Fl
 	if !own.Agent.Chosen() || own.Agent.Name == copilot {
 		flags.Values["agent"] = copilot
 		model = firstGiven(model, d.file.Model, proc.Getenv(d.Env, "COPILOT_MODEL"), defaultModel)
+		if d.onIssue && own.Orchestrated == nil {
+			flags.Values["orchestrated"] = "true"
+		}
 	}
+	flags.ApprovedHooks = d.all["approved-project-hook"]
 	if model != "" {
 		flags.Values["model"] = model
 	}
-	if d.has("narrow-tools") && !d.has("execute") {
+	if d.has("narrow-tools") && !d.onIssue {
 		flags.Values["narrow-tools"] = "true"
 	}
 	if len(own.Checks) == 0 {

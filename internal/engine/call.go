@@ -171,6 +171,9 @@ func (s *Session) launch(ctx context.Context, runner agent.Agent, choice config.
 	if runner.Name() != agent.CommandName {
 		call.Usage[task.Unmetered] = 1
 	}
+	if runner.Name() == "copilot" {
+		call.Billing, _ = agent.CopilotBilling(s.Env) // resolving the agent has checked it
+	}
 	reportFile := filepath.Join(cell.Scratch, "report.json")
 	request, err := s.request(cell, a, call, reportFile)
 	if err != nil {
@@ -208,7 +211,7 @@ func (s *Session) request(cell *site.Cell, a Assignment, call *ledger.Call, repo
 	rules.Writable, rules.Granted = []string{cell.Temp, cell.Scratch}, cell.Confinement.Writable
 	request := agent.Request{
 		Prompt: prompt, Dir: a.Dir, Model: call.Model, UserEnv: s.Env,
-		Env: proc.Setenv(cell.Env, "BRIDLE_TASK_ID="+a.TaskID, "BRIDLE_ROLE="+string(a.Role), "BRIDLE_ATTEMPT="+strconv.Itoa(a.Attempt),
+		Env: proc.Setenv(proc.Setenv(cell.Env, s.AgentEnv...), "BRIDLE_TASK_ID="+a.TaskID, "BRIDLE_ROLE="+string(a.Role), "BRIDLE_ATTEMPT="+strconv.Itoa(a.Attempt),
 			"BRIDLE_TICKET="+call.Ticket, "BRIDLE_REPORT="+reportFile),
 		ReadOnly: a.Role.Judges() || a.ReadOnly, NarrowTools: s.Settings.NarrowTools, CopilotArgs: s.Settings.CopilotArgs, Policy: &rules,
 		Scratch: cell.Scratch, Private: cell.Private, Self: self(),

@@ -18,6 +18,8 @@ type History struct {
 	Pipeline pipeline.Name         `json:"pipeline,omitempty"`
 	ByRole   map[pipeline.Role]int `json:"calls_by_role,omitempty"`
 	Events   []*ledger.Event       `json:"-"`
+	// Step is what the pipeline would do next.
+	Step pipeline.Step `json:"-"`
 }
 
 // History returns a task with its calls and events.
@@ -31,7 +33,7 @@ func (p *Project) History(id string) (*History, error) {
 		return nil, err
 	}
 	if h.Usage, h.ByRole = ledger.Total(h.Calls), ledger.CallsByRole(h.Calls); entry.begun() {
-		h.Pipeline = entry.record.State.Pipeline
+		h.Pipeline, h.Step = entry.record.State.Pipeline, entry.record.State.Next()
 	}
 	h.Events, err = p.ledger.TaskEvents(p.book.Scope, entry.Key)
 	return h, err

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -26,6 +27,8 @@ type IssueOptions struct {
 	Resume bool
 	// Publish goes on to a pull request, and Reset forgets attempts, rework, spend and a closed pull request first.
 	Publish, Reset bool
+	// Adopts stands for an earlier run where another tool began the work, and Bridle has none. Its commits are built on.
+	Adopts *ledger.Delivery
 }
 
 // PublishOptions are what the user expects of the remote.
@@ -85,6 +88,7 @@ func (p *Project) survey(ctx context.Context, options IssueOptions, report func(
 	if s.earlier, err = p.deliveryOf(options.Number); err != nil {
 		return nil, err
 	}
+	s.earlier = cmp.Or(s.earlier, options.Adopts)
 	if s.again = s.earlier != nil && (options.Resume || !options.Strict); options.Resume && s.earlier == nil {
 		return nil, notStarted(options.Number)
 	}
@@ -151,6 +155,13 @@ func (s *survey) checkCheckouts(context.Context) error {
 	f := &s.facts
 	if s.options.Strict && s.Dir != s.Root {
 		return fault.Refuse("%s is not the top of the repository", s.Dir).Try("start in %s", s.Root)
+	}
+	if f.Worktree != "" && s.earlier != nil && s.earlier == s.options.Adopts {
+		dirty, err := s.Repo.Dirty(f.Worktree)
+		if len(dirty) > 0 {
+			err = fault.Refuse("the earlier session left uncommitted work in %s: %s", f.Worktree, text.List(dirty, 5)).Try("commit it there to have it built on, or stash it")
+		}
+		return err
 	}
 	if f.Worktree == "" || s.again {
 		return nil

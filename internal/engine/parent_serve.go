@@ -62,6 +62,12 @@ func (p *parent) asJob(do func()) {
 func (p *parent) status() relay.Status {
 	status := p.desk.Status()
 	status.Task = p.job.task.ID
+	if state := p.job.record.State; status.State == relay.StateDone {
+		// The parent is dismissed just before the landing.
+		if status.Outcome = state.Outcome(); state.Next().Action == pipeline.Land && state.Team.Commit != nil {
+			status.Outcome = pipeline.LocalAudited
+		}
+	}
 	return status
 }
 
@@ -122,7 +128,9 @@ func (p *parent) reconcile(ctx context.Context, request relay.Request) (relay.St
 
 func (p *parent) showGate(ctx context.Context, request relay.Request) (relay.Gate, error) {
 	p.awaitJob(ctx, request)
-	return p.gate, nil
+	gate := p.gate
+	gate.Base = p.job.record.Base.ID
+	return gate, nil
 }
 
 // mayLeave answers the parent's Stop hook. Holding it saves paying for another.

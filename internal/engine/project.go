@@ -25,6 +25,8 @@ type Project struct {
 	Dir, Root string
 	Env       []string
 	Settings  *config.Settings
+	// AgentEnv is added to the environment of agents, and not to that of checks.
+	AgentEnv []string
 	// Repo is nil outside a repository.
 	Repo *repo.Repo
 	// PackagesFirst makes the project's task packages its list, where none is named.

@@ -1,6 +1,9 @@
 package link
 
-import "bridle/internal/relay"
+import (
+	"bridle/internal/proc"
+	"bridle/internal/relay"
+)
 
 // The requests of one-parent mode. Only a parent's socket answers them.
 const (
@@ -12,6 +15,14 @@ const (
 	// RoleEvent is a subagent's start or stop.
 	RoleEvent Method[relay.Event, Word] = "role.event"
 )
+
+// ParentSocket returns the run's socket if env is that of a process under a parent, and otherwise "".
+func ParentSocket(env []string) string {
+	if proc.Getenv(env, "BRIDLE_ROLE") != string(relay.Parent) {
+		return ""
+	}
+	return proc.Getenv(env, SocketVar)
+}
 
 // A Word is what a subagent is told: its brief as it starts, or why it has to go on as it stops.
 type Word struct {

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -51,6 +52,23 @@ func (id Identity) Signal(sig syscall.Signal) error {
 		return fmt.Errorf("signal process %d: %w", id.PID, err)
 	}
 	return nil
+}
+
+// SignalGroup sends sig to the group that the process leads, under the same condition as [Identity.Signal].
+func (id Identity) SignalGroup(sig syscall.Signal) error {
+	err := os.ErrProcessDone
+	if id.PID > 1 && id.Alive() { // -1 would be every process
+		err = syscall.Kill(-id.PID, sig)
+	}
+	if err != nil {
+		return fmt.Errorf("signal process group %d: %w", id.PID, err)
+	}
+	return nil
+}
+
+// GroupGone reports whether nothing is left of the group that the process led.
+func (id Identity) GroupGone() bool {
+	return id.Boot != "" && bootID() != "" && id.Boot != bootID() || id.PID > 1 && errors.Is(syscall.Kill(-id.PID, 0), syscall.ESRCH)
 }
 
 // processInfo is what the kernel says about a pid.

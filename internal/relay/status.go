@@ -83,6 +83,8 @@ type Status struct {
 	Role      pipeline.Role `json:"role,omitempty"`
 	AgentType string        `json:"agent_type,omitempty"`
 	Prompt    string        `json:"prompt,omitempty"`
+	// Outcome is how the task's roles ended, where the pipeline has a word for it.
+	Outcome pipeline.Outcome `json:"outcome,omitempty"`
 	// Next is what the parent should do now.
 	Next        string       `json:"next,omitempty"`
 	Recovery    Recovery     `json:"recovery,omitempty"`
@@ -136,6 +138,8 @@ type Gate struct {
 	Tree     string                 `json:"tree,omitempty"`
 	Checks   []evidence.CheckRecord `json:"checks,omitempty"`
 	Problems []string               `json:"problems,omitempty"`
+	// Base is the commit that the work builds on.
+	Base string `json:"base,omitempty"`
 }
 
 // GateOf returns what the parent may know of a proof.
