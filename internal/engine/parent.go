@@ -275,6 +275,8 @@ func (p *parent) observe(seen pipeline.Observation) {
 		p.gate = relay.GateOf(proved.Proof)
 	case p.job.record.State.Next().Action == pipeline.Prove:
 		p.gate = relay.Gate{Status: relay.GateRunning}
+	case p.job.record.State.Proof != nil: // A test-engineer that changed nothing leaves it standing.
+		p.gate = relay.GateOf(*p.job.record.State.Proof)
 	}
 	p.signal()
 }

@@ -344,7 +344,7 @@ func (p *Project) noteUncommitted(plan *Plan) error {
 	owns := p.book.Owns()
 	unseen := slices.DeleteFunc(append(changed, untracked...), func(file string) bool {
 		beside := (path.Dir(file) == path.Dir(plan.List) || strings.HasPrefix(file, plan.List+"/")) && path.Ext(file) == ".md"
-		return owns(file) || file == config.FileName || beside || evidence.Matches(p.Settings.Carry, file)
+		return owns(file) || file == config.FileName || beside || strings.HasPrefix(file, worktreesDir+"/") || evidence.Matches(p.Settings.Carry, file)
 	})
 	if len(unseen) > 0 && len(plan.Tasks) > 0 {
 		plan.Notes = append(plan.Notes, "agents start from the last commit, and do not see your uncommitted work in "+text.List(unseen, 3))
