@@ -205,5 +205,8 @@ func (p *Project) planGroups(plan *Plan, board *Board, size int) error {
 		plan.Prompts -= min(dearest, cost(t.Pipeline))
 		t.With, count, dearest = first.ID, count+1, max(dearest, cost(t.Pipeline))
 	}
+	if len(plan.Tasks) > 1 && !slices.ContainsFunc(plan.Tasks, func(t PlannedTask) bool { return t.With != "" }) {
+		plan.Notes = append(plan.Notes, "no tasks share a call: --batch takes neighbours in one phase that are untried, and of the solo or review pipeline")
+	}
 	return nil
 }
