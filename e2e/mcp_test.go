@@ -120,6 +120,7 @@ func TestMCPArgumentsStayText(t *testing.T) {
 	c.call("status", nil, "!atempts")
 	c.must("mend the settings", "cp ../good bridle.yaml")
 	c.call("status", nil, "251 to do")
+	c.must("refuse what is no message", "if echo hello | bridle mcp 2>../said; then exit 1; fi; grep 'one JSON-RPC message a line' ../said")
 	if err := c.session.Close(); err != nil {
 		t.Errorf("the server did not exit 0 at the end of its input: %v", err)
 	}

@@ -7,11 +7,13 @@ package mcp
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"bridle/internal/fault"
 	"bridle/internal/kit"
 	"bridle/internal/link"
 	"bridle/internal/proc"
@@ -55,7 +57,10 @@ func Serve(ctx context.Context, options Options, in io.Reader, out io.Writer) er
 		s.addTaskTools(served)
 		s.addDrivingTools(served)
 	}
-	return served.Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: staysOpen{out}})
+	if err := served.Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: staysOpen{out}}); err != nil {
+		return fault.Input("talk to the MCP client: %w", err).Try("have a client start this command, and send it one JSON-RPC message a line")
+	}
+	return nil
 }
 
 func (s *server) launched() bool { return s.socket != "" }
@@ -83,6 +88,10 @@ const (
 // add offers a tool. Its arguments are checked against the schema of In before do sees them.
 func add[In any](to *sdk.Server, name string, does effect, description string, do func(context.Context, caller, In) answer) {
 	tool := &sdk.Tool{Name: name, Description: description, Annotations: &sdk.ToolAnnotations{ReadOnlyHint: does == reads}}
+	if _, bare := any(*new(In)).(noArgs); bare {
+		// Some providers refuse an object that lists no properties at all.
+		tool.InputSchema = json.RawMessage(`{"type": "object", "properties": {}, "additionalProperties": false}`)
+	}
 	sdk.AddTool(to, tool, func(ctx context.Context, request *sdk.CallToolRequest, in In) (*sdk.CallToolResult, any, error) {
 		said := do(ctx, callerOf(request), in)
 		return &sdk.CallToolResult{IsError: said.failed, Content: []sdk.Content{&sdk.TextContent{Text: text.Clip(text.Plain(said.text), maxAnswer)}}}, nil, nil
