@@ -43,6 +43,7 @@ func TestNoHeavyImports(t *testing.T) {
 		"github.com/alecthomas/chroma":      "it registers hundreds of lexers at start-up",
 		"github.com/charmbracelet/glamour":  "it links chroma",
 		"google.golang.org/protobuf":        "it registers descriptors at start-up",
+		"go.temporal.io":                    "it belongs to bridle-fleet, and links grpc",
 		"google.golang.org/grpc":            "it links protobuf",
 		"k8s.io":                            "it registers schemes at start-up; that belongs in a binary of its own",
 		"github.com/aws":                    "a cloud SDK belongs in a binary of its own",

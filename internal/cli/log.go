@@ -110,7 +110,7 @@ func (a *app) tellTask(ctx context.Context, project *engine.Project, id string, 
 }
 
 func (a *app) printEnding(h *engine.History) {
-	word, cause, next := explain(h.Entry)
+	word, cause, next := a.explain(h.Entry)
 	if h.Commit != "" {
 		word += fmt.Sprintf(", as commit %.8s", h.Commit)
 	}

@@ -14,7 +14,7 @@ import (
 
 // printf writes a result as plain text.
 func (a *app) printf(format string, args ...any) {
-	fmt.Fprint(a.stdout, text.Plain(fmt.Sprintf(format, args...)))
+	fmt.Fprint(a.stdout, text.Plain(fmt.Sprintf(a.ownCommands(format), args...)))
 }
 
 // notef writes a remark that is no part of the result.

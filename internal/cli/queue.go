@@ -15,9 +15,20 @@ import (
 	"bridle/internal/fault"
 )
 
+// PackagesFirst reports whether the flags are about task packages.
+func (c *RunChoices) PackagesFirst() bool {
+	return c.choose || c.Options.Limit > 0 || len(c.Options.Packages) > 0
+}
+
+// Settle returns the run's options. For --select, it asks the user.
+func (c *RunChoices) Settle(project *engine.Project) (engine.Options, error) {
+	project.PackagesFirst = c.PackagesFirst()
+	err := c.app.queueOptions(c.cmd, project, c.choose, &c.Options)
+	return c.Options, err
+}
+
 // queueOptions checks the flags that pick packages, and asks for one under --select.
 func (a *app) queueOptions(cmd *cobra.Command, project *engine.Project, choose bool, options *engine.Options) error {
-	project.PackagesFirst = choose || options.Limit > 0 || len(options.Packages) > 0
 	switch limited := cmd.Flags().Changed("limit"); {
 	case limited && options.Limit < 1:
 		return fault.Input("--limit: %d is not a number of packages", options.Limit).Try("use a whole number of at least 1")

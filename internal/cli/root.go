@@ -4,6 +4,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +34,9 @@ type app struct {
 	// started is set once a command's own code runs. Any error before that is one of usage.
 	started bool
 	project *engine.Project
+	// program is the name of the root command, and lent is the project of a command that a [Shell] has borrowed.
+	program string
+	lent    *engine.Project
 }
 
 // Main runs the command in os.Args and returns its exit code.
@@ -43,15 +47,21 @@ func Main() int {
 	if len(args) >= 2 && args[0] == "hook" && args[1] == "agent" {
 		return hook.Agent(args[2:], os.Stdin, os.Stdout, os.Stderr)
 	}
+	return asMain(func(ctx context.Context, a *app) int {
+		if code, ran := a.asPredecessor(ctx, os.Args); ran {
+			return code
+		}
+		return a.execute(ctx, args)
+	})
+}
+
+// asMain gives a program this process's streams, and a context that an interrupt ends.
+func asMain(program func(context.Context, *app) int) int {
 	ctx, stop := signal.NotifyContext(context.Background(), interrupts()...)
 	defer stop()
 	// A second interrupt ends Bridle at once; supervisors then end the agents.
 	context.AfterFunc(ctx, stop)
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, env: os.Environ()}
-	if code, ran := a.asPredecessor(ctx, os.Args); ran {
-		return code
-	}
-	return a.execute(ctx, args)
+	return program(ctx, &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, env: os.Environ()})
 }
 
 func interrupts() []os.Signal {
@@ -62,7 +72,11 @@ func interrupts() []os.Signal {
 }
 
 func (a *app) execute(ctx context.Context, args []string) int {
-	root := a.newRoot()
+	return a.executeRoot(ctx, a.furnish(a.newCommands()), args)
+}
+
+func (a *app) executeRoot(ctx context.Context, root *cobra.Command, args []string) int {
+	a.program = root.Name()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if a.project != nil {
@@ -78,21 +92,13 @@ func (a *app) execute(ctx context.Context, args []string) int {
 	return a.exit(err)
 }
 
-func (a *app) newRoot() *cobra.Command {
+func (a *app) newCommands() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "bridle",
 		Short: "Run coding agents over a task list, and land only proven work",
 		Long: "Bridle gives each task of your list to a coding agent in a private workspace, runs the checks\n" +
-			"itself, and lands one commit a task. Start with `bridle demo`.\n\n" + exitCodes,
-		Version:       version(),
-		SilenceErrors: true, SilenceUsage: true,
-		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
+			"itself, and lands one commit a task. Start with `bridle demo`.",
 	}
-	root.SetIn(a.stdin)
-	root.SetOut(a.stdout)
-	root.SetErr(a.stderr)
-	root.PersistentFlags().StringArrayVarP(&a.dirs, "directory", "C", nil, "run as if started in `DIR`")
-	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command
@@ -110,6 +116,19 @@ func (a *app) newRoot() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
+	return root
+}
+
+// furnish gives a root command what both programs have.
+func (a *app) furnish(root *cobra.Command) *cobra.Command {
+	root.Long += "\n\n" + exitCodes
+	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
+	root.PersistentPreRun = func(*cobra.Command, []string) { a.started = true }
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.PersistentFlags().StringArrayVarP(&a.dirs, "directory", "C", nil, "run as if started in `DIR`")
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
 	root.AddCommand(a.newVersion())
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()
@@ -152,6 +171,9 @@ func (a *app) dir() (string, error) {
 
 // open opens the project with the settings that the command's flags give.
 func (a *app) open(cmd *cobra.Command) (*engine.Project, error) {
+	if a.lent != nil {
+		return a.lent, nil
+	}
 	dir, err := a.dir()
 	if err != nil {
 		return nil, err
@@ -163,8 +185,8 @@ func (a *app) open(cmd *cobra.Command) (*engine.Project, error) {
 // openLast is open for commands that look back at a run.
 func (a *app) openLast(cmd *cobra.Command) (*engine.Project, error) {
 	project, err := a.open(cmd)
-	if err != nil {
-		return nil, err
+	if err != nil || a.lent != nil {
+		return project, err
 	}
 	project.NoBuilds = cmd.Parent().Name() == "task" && cmd.Name() != "list" && cmd.Name() != "show"
 	return project, project.FollowLastRun()
@@ -191,6 +213,21 @@ func (a *app) exit(err error) int {
 	case code == 1 && (errors.Is(err, syscall.ENOSPC) || strings.Contains(message, "No space left on device")):
 		code, message = 4, message+"; the disk is full: make room, and run the same command"
 	}
-	fmt.Fprintln(a.stderr, "bridle: "+text.Line(message, 2000))
+	fmt.Fprintln(a.stderr, a.name()+": "+text.Line(a.ownCommands(message), 2000))
 	return code
+}
+
+func (a *app) name() string { return cmp.Or(a.program, "bridle") }
+
+// ownCommands makes the commands that Bridle's own words suggest those of this program.
+func (a *app) ownCommands(words string) string {
+	if a.name() == "bridle" {
+		return words
+	}
+	for _, verb := range []string{"run", "status", "log", "cancel", "task"} {
+		for _, before := range []string{"`", ": "} {
+			words = strings.ReplaceAll(words, before+"bridle "+verb, before+a.name()+" "+verb)
+		}
+	}
+	return words
 }

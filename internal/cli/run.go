@@ -14,8 +14,7 @@ import (
 )
 
 func (a *app) newRun() *cobra.Command {
-	var options engine.Options
-	var dryRun, choose bool
+	var choices *RunChoices
 	var publish publishing
 	cmd := &cobra.Command{
 		Use:   "run",
@@ -29,15 +28,16 @@ func (a *app) newRun() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := a.queueOptions(cmd, project, choose, &options); err != nil {
+			options, err := choices.Settle(project)
+			if err != nil {
 				return err
 			}
 			if asked, err := publish.asked(cmd); err != nil {
 				return err
 			} else if asked {
-				return a.runAndPublish(cmd, project, options, publish.PublishOptions, dryRun)
+				return a.runAndPublish(cmd, project, options, publish.PublishOptions, choices.DryRun)
 			}
-			if dryRun {
+			if choices.DryRun {
 				return a.dryRun(project, options)
 			}
 			return a.follow(options.Preflight, func(report func(ledger.Event)) (*engine.Summary, error) {
@@ -45,20 +45,36 @@ func (a *app) newRun() *cobra.Command {
 			})
 		},
 	}
-	settingsFlags(cmd)
+	choices = a.runFlags(cmd)
 	publish.addFlags(cmd)
-	flags := cmd.Flags()
+	return cmd
+}
+
+// RunChoices are the flags of a run that are not settings.
+type RunChoices struct {
+	Options engine.Options
+	DryRun  bool
+
+	app    *app
+	cmd    *cobra.Command
+	choose bool
+}
+
+func (a *app) runFlags(cmd *cobra.Command) *RunChoices {
+	settingsFlags(cmd)
+	choices := &RunChoices{app: a, cmd: cmd}
+	flags, options := cmd.Flags(), &choices.Options
 	flags.StringArrayVar(&options.Tasks, "task", nil, "do only the task `ID`; repeatable")
 	flags.IntVar(&options.Limit, "limit", 0, "do at most `N` task packages")
 	flags.StringArrayVar(&options.Packages, "package", nil, "do only the task package `NAME`; repeatable")
-	flags.BoolVar(&choose, "select", false, "choose a task package from a numbered list")
+	flags.BoolVar(&choices.choose, "select", false, "choose a task package from a numbered list")
 	flags.BoolVar(&options.Once, "once", false, "stop after one task")
 	flags.Bool("resume", false, "carry on from the last run, as every run does")
 	flags.BoolVar(&options.Reset, "reset", false, "forget attempts, failures and spend first; ticks and commits stay")
-	flags.BoolVar(&dryRun, "dry-run", false, "print what would be done, and write nothing")
+	flags.BoolVar(&choices.DryRun, "dry-run", false, "print what would be done, and write nothing")
 	flags.BoolVar(&options.Preflight, "preflight", false, "run setup and the checks on the base, and call no agent")
 	_ = cmd.RegisterFlagCompletionFunc("task", a.completeTask) // the flag exists
-	return cmd
+	return choices
 }
 
 // follow shows the progress of a run, and then its summary.

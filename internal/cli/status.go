@@ -63,7 +63,7 @@ func (a *app) printSummary(s *engine.Summary) {
 		a.printf("%s\n\n", s.Lead)
 	}
 	a.printf("%s\n", standing(s))
-	for _, fact := range facts(s) {
+	for _, fact := range a.facts(s) {
 		a.printf("%s\n", fact)
 	}
 	a.printAttention("Not done", s.Attention)
@@ -92,7 +92,7 @@ func standing(s *engine.Summary) string {
 }
 
 // facts returns a line each on spend, commits and the last run.
-func facts(s *engine.Summary) (lines []string) {
+func (a *app) facts(s *engine.Summary) (lines []string) {
 	if spent, all := s.RunSpend.String(), s.Spend.String(); all != "" && (spent == all || spent == "") {
 		lines = append(lines, "Spent on this list: "+all)
 	} else if all != "" {
@@ -105,6 +105,8 @@ func facts(s *engine.Summary) (lines []string) {
 		lines = append(lines, fmt.Sprintf("Commits in this run: %s; on this list: %s", describe(run), describe(all)))
 	}
 	switch started := s.Started.Local().Format("Mon 2 Jan 15:04"); {
+	case s.Running && a.lent != nil:
+		lines = append(lines, "A run is at work; the command that started it follows it.")
 	case s.Running:
 		lines = append(lines, "A run is at work; `bridle log --follow` follows it.")
 	case !s.Ended.IsZero():
@@ -131,14 +133,14 @@ func shortlist(entries []*engine.Entry, limit int) (shown []*engine.Entry, more 
 }
 
 // explain says in a word how a task stands, why, and what moves it on.
-func explain(entry *engine.Entry) (word, cause, next string) {
+func (a *app) explain(entry *engine.Entry) (word, cause, next string) {
 	switch {
 	case entry.Held:
 		return "held", "needs " + line(entry.After), ""
-	case entry.Status == task.Running && entry.Next == "":
+	case entry.Status == task.Running && entry.Next == "" && a.lent == nil:
 		return string(entry.Status), "", "bridle log --follow " + text.ShellWord(entry.ID)
 	case entry.Next == "":
-		return string(entry.Status), entry.Reason, "bridle task show " + text.ShellWord(entry.ID)
+		return string(entry.Status), entry.Reason, a.name() + " task show " + text.ShellWord(entry.ID)
 	}
 	return string(entry.Status), entry.Reason, entry.Next
 }
@@ -149,7 +151,7 @@ func (a *app) printAttention(title string, entries []*engine.Entry) {
 	}
 	shown, more := shortlist(entries, maxProblems)
 	for _, entry := range shown {
-		word, cause, next := explain(entry)
+		word, cause, next := a.explain(entry)
 		a.printf("  %s %s: %s\n", line(entry.ID), word, line(entry.Title))
 		if cause != "" {
 			a.printf("      %s\n", text.Line(cause, 600))

@@ -14,7 +14,7 @@ const (
 // printMarkdown prints the summary with none of the user's or an agent's text as markup.
 func (a *app) printMarkdown(s *engine.Summary) {
 	a.printf("### %s\n\n- %s\n", text.Markdown(s.Lead, 300), text.Markdown(standing(s), 600))
-	for _, fact := range facts(s) {
+	for _, fact := range a.facts(s) {
 		a.printf("- %s\n", text.Markdown(fact, 1200))
 	}
 	if len(s.Attention) > 0 {
@@ -22,7 +22,7 @@ func (a *app) printMarkdown(s *engine.Summary) {
 	}
 	problems, more := shortlist(s.Attention, maxMarkdownProblems)
 	for _, entry := range problems {
-		word, cause, next := explain(entry)
+		word, cause, next := a.explain(entry)
 		a.printf("- **%s** %s: %s\n", word, text.Markdown(entry.ID, 40), text.Markdown(entry.Title, 90))
 		if cause != "" {
 			a.printf("  - %s\n", text.Markdown(cause, 400))

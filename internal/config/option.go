@@ -64,8 +64,8 @@ func Options() []Option {
 		{Key: "orchestrated", Flag: "orchestrated", Switch: true, Usage: "give each task one agent process, whose subagents take the roles (default: for Copilot on premium requests)",
 			set: toggle(func(s *Settings) *bool { s.Orchestrated = new(bool); return s.Orchestrated })},
 		{Key: "task_check", Flag: "task-check", Usage: "a `SHELL` command that exits 0 once the task in $BRIDLE_TASK_ID is done", set: word(func(s *Settings) *string { return &s.TaskCheck })},
-		{Key: "jobs", Flag: "jobs", Short: "j", Default: "1", Usage: "run at most `N` agents at once", set: atOnce("agents", func(s *Settings) *int { return &s.Jobs })},
-		{Key: "check_jobs", Flag: "check-jobs", Default: "1", Usage: "run the checks of at most `N` trees at once", set: atOnce("suites", func(s *Settings) *int { return &s.CheckJobs })},
+		{Key: "jobs", Flag: "jobs", Short: "j", Default: "1", Usage: "run at most `N` agents at once", set: atOnce("agents", maxFleetJobs, func(s *Settings) *int { return &s.Jobs })},
+		{Key: "check_jobs", Flag: "check-jobs", Default: "1", Usage: "run the checks of at most `N` trees at once", set: atOnce("suites", MaxJobs, func(s *Settings) *int { return &s.CheckJobs })},
 		{Key: "batch", Flag: "batch", Default: "1", Usage: "give `N` small tasks, or with phase a whole phase, to one agent call and one review", set: setter{setBatch, batchShape}},
 		{Key: "limits.attempts", Flag: "attempts", Default: "3", Usage: "give each task `N` attempts", set: count(1, func(s *Settings) *int { return &s.Attempts })},
 		{Key: "limits.rounds", Flag: "rounds", Command: "build", Default: "5", Usage: "give a build `N` rounds at most", set: count(1, func(s *Settings) *int { return &s.Rounds })},
@@ -141,16 +141,16 @@ func count(least int, field func(*Settings) *int) setter {
 	}}
 }
 
-// maxJobs bounds the checkouts and processes that one run may ask for.
-const maxJobs = 64
+// MaxJobs bounds the checkouts and processes that a run may ask of one machine, and maxFleetJobs those of a fleet.
+const MaxJobs, maxFleetJobs = 64, 1000
 
-func atOnce(things string, field func(*Settings) *int) setter {
+func atOnce(things string, most int, field func(*Settings) *int) setter {
 	shape := func() *schema.Schema {
-		return &schema.Schema{Type: "integer", Minimum: new(1.0), Maximum: new(float64(maxJobs))}
+		return &schema.Schema{Type: "integer", Minimum: new(1.0), Maximum: new(float64(most))}
 	}
 	return setter{shape: shape, store: func(s *Settings, value string) error {
-		if count(1, field).store(s, value) != nil || *field(s) > maxJobs {
-			return fmt.Errorf("use a number of %s from 1 to %d", things, maxJobs)
+		if count(1, field).store(s, value) != nil || *field(s) > most {
+			return fmt.Errorf("use a number of %s from 1 to %d", things, most)
 		}
 		return nil
 	}}

@@ -186,7 +186,7 @@ func (p *Project) Accept(ctx context.Context, id string, report func(ledger.Even
 		record.Skipped, record.State = false, record.State.Observe(pipeline.Accepted{}, p.Settings.Attempts)
 		return nil
 	})
-	if err != nil {
+	if err != nil || p.Dispatched {
 		return nil, err
 	}
 	last, err := p.ledger.LastRun(p.book.Scope)

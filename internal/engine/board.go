@@ -73,7 +73,9 @@ func (p *Project) Board() (*Board, error) {
 	}
 	run, err := store.LastRun(book.Scope)
 	board := newBoard(book.Scope, list, records, run.Live())
-	board.schedule(nil)
+	if board.schedule(nil); p.Dispatched {
+		p.showAsFleet(board)
+	}
 	return board, err
 }
 

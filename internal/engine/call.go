@@ -82,11 +82,10 @@ type Answer struct {
 // and turns to the fallback agent when a quota runs out. An error ends the run and uses up no attempt;
 // the agent may have done some work all the same.
 func (s *Session) Call(ctx context.Context, a Assignment) (Answer, error) {
-	var waits patience
+	var waits Patience
 	for {
 		choice := s.Settings.AgentFor(a.Role)
-		primary := choice.Name + choice.Command
-		if s.exhausted[primary] {
+		if s.exhausted[pauseKey(choice)] {
 			choice = s.Settings.Fallback
 		}
 		if waited, err := s.sitOut(ctx, choice); err != nil {
@@ -117,22 +116,9 @@ func (s *Session) Call(ctx context.Context, a Assignment) (Answer, error) {
 			answer.Resume = nil // the session itself may be what is refused
 			return answer, fault.Refuse("%s cannot work: %s", agentName(runner), answer.Detail).Try("%s", cmp.Or(answer.Cure, "mend that, and run the same command"))
 		case agent.RateLimited, agent.Overloaded, agent.Quota:
-			wait, worthIt := waits.next(answer.Outcome, s.Settings.RateLimitWait)
-			switch canSwitch := s.Settings.Fallback.Chosen() && !s.exhausted[primary]; {
-			case canSwitch && (answer.Ending == agent.Quota || !worthIt):
-				s.exhausted[primary], waits = true, patience{}
-				s.warn("%s %s; going on with the fallback agent", agentName(runner), unavailable(answer.Outcome))
-			case !worthIt:
-				return answer, s.giveUp(choice, comeBack(agentName(runner), answer.Outcome))
-			default:
-				if a.Pause != nil {
-					if err := a.Pause(a.Resume); err != nil {
-						return answer, err
-					}
-				}
-				if err := s.wait(ctx, choice, agentName(runner), answer.Outcome, wait); err != nil {
-					return answer, err
-				}
+			refusal := Refusal{Name: agentName(runner), Ending: answer.Ending, Detail: answer.Detail, RetryAt: answer.RetryAt}
+			if err := s.turnedAway(ctx, a, choice, refusal, &waits); err != nil {
+				return answer, err
 			}
 		default:
 			if answer.Resume = nil; !answer.SessionLost {
@@ -151,6 +137,9 @@ func agentName(a agent.Agent) string {
 }
 
 func (s *Session) launch(ctx context.Context, runner agent.Agent, choice config.Agent, a Assignment) (answer Answer, err error) {
+	if err := s.errand.permit(ctx, choice, a); err != nil {
+		return answer, err
+	}
 	servers, err := s.servers(ctx, a.Role)
 	if err != nil {
 		return answer, err

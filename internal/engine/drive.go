@@ -73,7 +73,10 @@ func (j *job) carryOut(ctx context.Context) (err error) {
 	}()
 	for j.record.State.Next().Action != pipeline.Stop {
 		var seen pipeline.Observation
-		served, err := j.takePlace(ctx)
+		served := false
+		if err = j.mayGoOn(ctx); err == nil {
+			served, err = j.takePlace(ctx)
+		}
 		if served {
 			continue
 		} else if err == nil {
@@ -82,7 +85,10 @@ func (j *job) carryOut(ctx context.Context) (err error) {
 		if halted := stopped(ctx, err); halted != nil {
 			seen, err = halted, nil
 		}
-		if errors.Is(err, errTicked) {
+		if errors.Is(err, errHandOn) {
+			delete(j.selection, j.task.Key)
+			return nil
+		} else if errors.Is(err, errTicked) {
 			j.notice("the task has been ticked in the list, so it is left at that")
 			return nil
 		} else if err != nil {
@@ -438,7 +444,9 @@ func (j *job) finish(ctx context.Context) error {
 	return j.release()
 }
 
-func (r *runner) reportHalt(record *ledger.Record) {
+func (r *runner) reportHalt(record *ledger.Record) { r.Emit(haltEvent(record)) }
+
+func haltEvent(record *ledger.Record) ledger.Event {
 	entry := &Entry{Task: task.Task{ID: record.ID, Status: task.Pending}, record: record}
 	if cause(record) == pipeline.Landed {
 		entry.Status = task.Done
@@ -451,5 +459,5 @@ func (r *runner) reportHalt(record *ledger.Record) {
 	if entry.Status == task.Done {
 		event.Message = fmt.Sprintf("landed %.8s (%s)", entry.Commit, entry.Level)
 	}
-	r.Emit(event)
+	return event
 }

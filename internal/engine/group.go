@@ -50,7 +50,7 @@ func untouched(record *ledger.Record) bool {
 
 // groupSize returns how many tasks one call may have.
 func (p *Project) groupSize(options Options) int {
-	if options.Once {
+	if options.Once || p.Dispatched {
 		return 1
 	}
 	return max(p.Settings.Batch, 1)

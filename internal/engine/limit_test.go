@@ -34,17 +34,17 @@ func TestDeadline(t *testing.T) {
 
 func TestWaitsGrowAndStayUnderTheCap(t *testing.T) {
 	for name, c := range map[string]struct {
-		outcome agent.Outcome
+		refusal Refusal
 		seconds []float64
 	}{
-		"no reset time":           {agent.Outcome{Ending: agent.Overloaded}, []float64{15, 30, 60}},
-		"a reset time gone by":    {agent.Outcome{Ending: agent.RateLimited, RetryAt: time.Unix(1, 0)}, []float64{1, 2, 4, 8, 16, 32}},
-		"a reset beyond the cap":  {agent.Outcome{Ending: agent.RateLimited, RetryAt: time.Now().Add(time.Hour)}, nil},
-		"a quota has no end time": {agent.Outcome{Ending: agent.Quota}, nil},
+		"no reset time":           {Refusal{Ending: agent.Overloaded}, []float64{15, 30, 60}},
+		"a reset time gone by":    {Refusal{Ending: agent.RateLimited, RetryAt: time.Unix(1, 0)}, []float64{1, 2, 4, 8, 16, 32}},
+		"a reset beyond the cap":  {Refusal{Ending: agent.RateLimited, RetryAt: time.Now().Add(time.Hour)}, nil},
+		"a quota has no end time": {Refusal{Ending: agent.Quota}, nil},
 	} {
-		var waits patience
+		var waits Patience
 		var seconds []float64
-		for wait, ok := waits.next(c.outcome, 2*time.Minute); ok; wait, ok = waits.next(c.outcome, 2*time.Minute) {
+		for wait, ok := waits.next(c.refusal, 2*time.Minute, time.Now()); ok; wait, ok = waits.next(c.refusal, 2*time.Minute, time.Now()) {
 			seconds = append(seconds, wait.Seconds())
 		}
 		if diff := cmp.Diff(c.seconds, seconds); diff != "" {

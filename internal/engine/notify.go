@@ -46,7 +46,7 @@ func (s *Session) Conclude(stopped error) {
 }
 
 // A herald tells the user of tasks that need them, while a run goes on. A session has one from its
-// run_started event on, so commands that a person waits for, such as `task done`, send nothing.
+// run_started event on, or for a fleet from the start, so commands that a person waits for, such as `task done`, send nothing.
 type herald struct {
 	*notify.Sender
 	warn        func(message string)
@@ -57,7 +57,7 @@ type herald struct {
 
 // proclaim is given each event, with the events' lock held.
 func (s *Session) proclaim(event ledger.Event) {
-	if s.herald == nil && event.Kind == ledger.RunStarted && s.Settings.Notify != (config.Notify{}) {
+	if s.herald == nil && (event.Kind == ledger.RunStarted || s.errand != nil) && s.Settings.Notify != (config.Notify{}) {
 		var said sync.Map
 		aloof := s.fork() // its warnings are about no task
 		warn := func(message string) {

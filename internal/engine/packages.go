@@ -136,7 +136,7 @@ func (b *Board) findPackages(names []string) ([]string, error) {
 // recordPackages writes reasons and commits into the packages' own files at the end of a run.
 // No task's commit can do that, since it cannot hold its own id. It passes on why the run stopped.
 func (r *runner) recordPackages(ctx context.Context, stopped error) error {
-	if r.Preflight || stopped != nil && !errors.Is(stopped, errLimit) && len(r.finished) == 0 || ctx.Err() != nil {
+	if r.Preflight || stopped != nil && !errors.Is(stopped, ErrLimit) && len(r.finished) == 0 || ctx.Err() != nil {
 		return stopped
 	}
 	board, err := r.board()

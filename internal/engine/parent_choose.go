@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"bridle/internal/agent"
 	"bridle/internal/config"
@@ -45,16 +46,16 @@ func (p *Project) planParent(plan *Plan) error {
 	if !p.orchestrated() || !slices.ContainsFunc(plan.Tasks, func(t PlannedTask) bool { return takesParent(t.Pipeline) }) {
 		return nil
 	}
-	found, err := p.resolveAgent(p.Settings.Agent)
+	name, err := p.plannedAgent(p.Settings.Agent)
 	if err != nil {
 		return err
 	}
-	if !agent.CanBeParent(found.Name()) {
-		return fault.Input("one-parent mode needs the subagent hooks of copilot or claude, and the agent is %s", found.Name()).
+	if !agent.CanBeParent(name) {
+		return fault.Input("one-parent mode needs the subagent hooks of copilot or claude, and the agent is %s", name).
 			Try("choose one of those with --agent, or use --orchestrated=false")
 	}
 	unasked := p.Settings.Orchestrated == nil && len(p.Settings.ApprovedHooks) == 0
-	if err := p.checkProjectHooks(plan.Branch, found.Name()); unasked && fault.KindOf(err) == fault.Refused {
+	if err := p.checkProjectHooks(plan.Branch, name); unasked && fault.KindOf(err) == fault.Refused {
 		plan.Warnings = append(plan.Warnings, "every role is a paid prompt of its own, since "+err.Error())
 		return nil
 	} else if err != nil {
@@ -189,7 +190,7 @@ func (p *parent) takes(runner agent.Agent, choice config.Agent) bool {
 // checkLimits leaves spend out while a parent runs: its prompt is paid for, and the rest is known only when it ends.
 func (j *job) checkLimits() error {
 	if j.parent.running() {
-		return j.reached(j.run.Deadline, nil)
+		return j.limits().Reached(time.Now(), nil)
 	}
 	return j.Session.checkLimits()
 }

@@ -224,7 +224,7 @@ func needsRegressionTest(t *task.Task) bool { return t.Issue && t.Bug }
 func (p *Project) planAgents(plan *Plan) error {
 	plan.Agents = map[pipeline.Role]string{}
 	for _, role := range pipeline.Roles() {
-		_, err := p.resolveAgent(p.Settings.AgentFor(role))
+		_, err := p.plannedAgent(p.Settings.AgentFor(role))
 		used := role == pipeline.Implementer || role == pipeline.Reviewer ||
 			slices.ContainsFunc(plan.Tasks, func(t PlannedTask) bool { return slices.Contains(p.stages(t.Pipeline), role) })
 		switch {
@@ -243,26 +243,26 @@ func (p *Project) planAgents(plan *Plan) error {
 // planAgent names a role's agent, and adds what the user should know of it.
 func (p *Project) planAgent(plan *Plan, role pipeline.Role) error {
 	choice := p.Settings.AgentFor(role)
-	found, err := p.resolveAgent(choice)
+	name, err := p.plannedAgent(choice)
 	switch {
 	case err != nil:
 		return err
 	case choice.Command != "":
 		plan.Agents[role] = choice.Command
 	case choice.Model != "":
-		plan.Agents[role] = found.Name() + ", model " + choice.Model
+		plan.Agents[role] = name + ", model " + choice.Model
 	default:
-		plan.Agents[role] = found.Name()
+		plan.Agents[role] = name
 	}
-	if note := pickedNote(found.Name(), p.Env); !choice.Chosen() && !slices.Contains(plan.Notes, note) {
+	if note := pickedNote(name, p.Env); !choice.Chosen() && !p.Dispatched && !slices.Contains(plan.Notes, note) {
 		plan.Notes = append(plan.Notes, note)
 	}
-	for _, warning := range p.unheld(found.Name()) {
-		if !slices.Contains(plan.Warnings, warning) {
+	for _, warning := range p.unheld(name) {
+		if name != string(anyAgent) && !slices.Contains(plan.Warnings, warning) {
 			plan.Warnings = append(plan.Warnings, warning)
 		}
 	}
-	if found.Name() == "copilot" {
+	if name == "copilot" {
 		plan.Billing, _ = agent.CopilotBilling(p.Env) // resolving the agent has checked it
 	}
 	_, err = p.instructions(role)
@@ -271,10 +271,22 @@ func (p *Project) planAgent(plan *Plan, role pipeline.Role) error {
 
 func (p *Project) planFallback(plan *Plan) error {
 	if plan.Fallback = p.Settings.Fallback.Name + p.Settings.Fallback.Command; plan.Fallback != "" {
-		_, err := p.resolveAgent(p.Settings.Fallback)
+		_, err := p.plannedAgent(p.Settings.Fallback)
 		return err
 	}
 	return nil
+}
+
+// plannedAgent returns the name of a choice's agent. That of a fleet need not be installed here.
+func (p *Project) plannedAgent(choice config.Agent) (string, error) {
+	if route := routeOf(choice); p.Dispatched && route != AnyWorker {
+		return string(route), nil
+	}
+	found, err := p.resolveAgent(choice)
+	if err != nil {
+		return "", err
+	}
+	return found.Name(), nil
 }
 
 func pickedNote(name string, env []string) string {
@@ -308,6 +320,15 @@ func (p *Project) planRepository(plan *Plan) error {
 	}
 	if _, err := p.Repo.Version(); err != nil {
 		return err
+	}
+	if p.Dispatched {
+		if plan.Sandbox = "each worker's own"; p.Settings.Batch > 1 {
+			plan.Warnings = append(plan.Warnings, "a fleet gives each task a call of its own, whatever --batch says")
+		}
+		return nil
+	}
+	if p.Settings.Jobs > config.MaxJobs {
+		return fault.Input("-j %d is too many for one machine", p.Settings.Jobs).Try("use a number of agents from 1 to %d, or bridle-fleet", config.MaxJobs)
 	}
 	if err := p.Repo.CheckIdentity(); err != nil {
 		return err
@@ -369,7 +390,7 @@ func (p *Project) planLimits(plan *Plan) error {
 		spent = nil
 	}
 	previous, err := p.ledger.LastRunUntil(plan.Scope, p.Settings.Until)
-	if reached := p.reached(deadline(p.Settings.Until, previous, time.Now()), spent); reached != nil && len(plan.Tasks) > 0 {
+	if reached := LimitsOf(p.Settings, deadline(p.Settings.Until, previous, time.Now())).Reached(time.Now(), spent); reached != nil && len(plan.Tasks) > 0 {
 		plan.Stopped = reached.Error()
 	}
 	return err

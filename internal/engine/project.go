@@ -33,6 +33,11 @@ type Project struct {
 	PackagesFirst bool
 	// NoBuilds keeps [Project.FollowLastRun] from a build, for commands that change a list or work on it.
 	NoBuilds bool
+	// Dispatched is set for a fleet's mirror, whose runs are carried out by workers. CarryFrom is then the user's own clone here, if any.
+	Dispatched bool
+	CarryFrom  string
+	// Standing is set where a fleet knows of the last run, and the ledger does not.
+	Standing *Standing
 
 	flags  config.Flags
 	noRepo error

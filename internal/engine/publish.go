@@ -371,7 +371,7 @@ func (c *courier) mayRework(id, why string) error {
 		return nil
 	}
 	if limit := c.Settings.GitHub.Rework; len(d.Rework) >= limit {
-		return fault.New(fault.Failed, "%w: %s, and github.rework is %d", errLimit, why, limit).Try("mend it on %s, or raise --rework", d.Branch)
+		return fault.New(fault.Failed, "%w: %s, and github.rework is %d", ErrLimit, why, limit).Try("mend it on %s, or raise --rework", d.Branch)
 	}
 	d.Rework, d.Ready = append(d.Rework, id), ""
 	return c.remember()

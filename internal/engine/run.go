@@ -22,9 +22,6 @@ import (
 	"bridle/internal/tasklist"
 )
 
-// sameFailureLimit is how many tasks in a row may fail in one way before the run stops.
-const sameFailureLimit = 3
-
 // Options say which part of a list a run is to do.
 type Options struct {
 	// Tasks holds ids. With none, the whole list is selected.
@@ -149,7 +146,7 @@ func (r *runner) runAll(ctx context.Context) error {
 	}
 	for {
 		stopped := r.runReady(ctx)
-		if stopped != nil && !errors.Is(stopped, errLimit) {
+		if stopped != nil && !errors.Is(stopped, ErrLimit) {
 			return stopped
 		}
 		again, err := r.sweep(ctx)
@@ -201,29 +198,6 @@ func (r *runner) refresh() error {
 func (r *runner) save(record *ledger.Record) error {
 	r.records[record.Key] = record
 	return cmp.Or(r.store.Save(r.book.Scope, record), r.troubled())
-}
-
-var errSameFailure = errors.New("tasks in a row failed the same way")
-
-func (r *runner) sameFailure() error {
-	if len(r.finished) < sameFailureLimit {
-		return nil
-	}
-	way := func(record *ledger.Record) string {
-		switch cause(record) {
-		case pipeline.OutOfAttempts:
-			return record.State.Rejected.Failure
-		case pipeline.Stuck:
-			return cmp.Or(record.State.Rejected.Failure, record.State.Halt.Reason)
-		}
-		return ""
-	}
-	last := r.finished[len(r.finished)-sameFailureLimit:]
-	if way(last[0]) == "" || slices.ContainsFunc(last, func(record *ledger.Record) bool { return way(record) != way(last[0]) }) {
-		return nil
-	}
-	return fault.New(fault.Failed, "%d %w (%s)", sameFailureLimit, errSameFailure, last[0].State.Halt.Reason).
-		Try("look for a common cause with `bridle log %s`, mend it, and `bridle task retry` each of %[1]s, %s and %s", last[0].ID, last[1].ID, last[2].ID)
 }
 
 // announce says what the run is about to do, and makes the branch if it is new.

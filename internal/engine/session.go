@@ -1,11 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -48,6 +50,9 @@ type common struct {
 	logs   string
 	report func(ledger.Event)
 
+	// errand is set where the run is one worker's part in a fleet's.
+	errand *Errand
+
 	// spent is what this run has used.
 	spent task.Usage
 	// exhausted holds the agents whose quota has run out, and warned what has been said once.
@@ -71,7 +76,7 @@ type common struct {
 // Begin takes the lock on a scope's branch, and makes sure that the processes of any earlier
 // run there are gone. Outside a repository the branch is just a name to lock. Progress goes to report.
 func (p *Project) Begin(ctx context.Context, scope ledger.Scope, report func(ledger.Event)) (*Session, error) {
-	host, warning, err := site.NewHost(p.Root, p.Settings, p.Env)
+	host, warning, err := site.NewHost(cmp.Or(p.CarryFrom, p.Root), p.Settings, p.Env)
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +135,7 @@ func (s *Session) start(ctx context.Context, scope ledger.Scope) error {
 	s.Host.Records, s.Host.Logs, s.Host.Report, s.Host.Aside = s.lock.Records, s.logs, s.Emit, s.aside
 	if s.Repo != nil {
 		s.Repo.Guard(s.lock.Guard)
-		s.Host.ReadOnly = []string{s.Root, s.Repo.CommonDir}
+		s.Host.ReadOnly = slices.Compact([]string{s.Host.Root, s.Root, s.Repo.CommonDir})
 	}
 	return s.Host.Open(filepath.Join(filepath.Dir(s.lock.Records), "temp"))
 }
@@ -155,7 +160,9 @@ func (s *Session) Emit(event ledger.Event) {
 	if event.Task == "" {
 		event.Task, event.Key, event.Attempt, event.Batch = s.subject.Task, s.subject.Key, s.subject.Attempt, s.subject.Batch
 	}
-	event.Time, event.Worker = time.Now(), s.worker
+	if event.Time, event.Worker = time.Now(), s.worker; s.errand != nil {
+		event.Machine, event.Worker = s.errand.Machine, 0
+	}
 	event.Message = text.Line(s.Host.Masker.Mask(event.Message), 1000)
 	event.Detail = text.Clip(text.Plain(s.Host.Masker.Mask(event.Detail)), 16<<10)
 	if event.Kind != ledger.Activity && s.trouble == nil {

@@ -9,6 +9,7 @@ import (
 	"bridle/internal/agent"
 	"bridle/internal/check"
 	"bridle/internal/config"
+	"bridle/internal/ledger"
 	"bridle/internal/policy"
 	"bridle/internal/proc"
 	"bridle/internal/rounds"
@@ -73,7 +74,7 @@ func (p *Project) RunCommand() string {
 	if tasklist.IsRemote(p.book.List) {
 		return remoteCommand(p.book.List)
 	}
-	words := []string{"bridle run"}
+	words := []string{p.ownCommand("bridle run")}
 	flag := func(name, value string) { words = append(words, "--"+name, text.ShellWord(value)) }
 	_, named := p.flags.Values["tasks"]
 	named = named || p.PackagesFirst
@@ -84,13 +85,16 @@ func (p *Project) RunCommand() string {
 	} else if named || found != p.book.List {
 		flag("tasks", p.book.File())
 	}
-	if p.book.Elsewhere {
+	if p.book.Elsewhere || p.Dispatched {
 		flag("branch", p.book.Branch)
 	}
 	if p.publishes {
 		words = append(words, "--publish")
 	}
 	last, _ := p.ledger.LastRun(p.book.Scope) // without it, the settings' own values apply
+	if p.Dispatched {
+		last = &ledger.Run{Flags: p.flags}
+	}
 	if last == nil {
 		return strings.Join(words, " ")
 	}
@@ -116,6 +120,14 @@ func (p *Project) RunCommand() string {
 	command := secret.NewMasker(p.Env).Mask(strings.Join(words, " "))
 	if command != text.Line(command, longest) {
 		return "the same `bridle " + strings.Fields(command)[1] + "` command as before"
+	}
+	return command
+}
+
+// ownCommand returns one of bridle's commands as it is to be typed for this project.
+func (p *Project) ownCommand(command string) string {
+	if rest, ours := strings.CutPrefix(command, "bridle "); ours && p.Dispatched {
+		return "bridle-fleet " + rest
 	}
 	return command
 }

@@ -54,34 +54,57 @@ func (p *Project) Status() (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
+	if p.Standing != nil {
+		return p.statusOf(board, *p.Standing), nil
+	}
 	run, err := p.ledger.LastRun(board.Scope)
 	if err != nil {
 		return nil, err
 	}
-	summary := p.newSummary(board, run)
-	if run != nil {
-		summary.Running, summary.Stopped, summary.Started, summary.Ended = run.Live(), run.Stopped, run.Started, run.Ended
-		if run.Ended.IsZero() && !summary.Running {
-			summary.Stopped = killed
-		}
-		if summary.RunSpend, err = p.ledger.RunSpend(run); err != nil {
-			return nil, err
-		}
-	}
-	if summary.Running {
-		summary.Next = ""
-	}
-	summary.Lead, summary.Commits, summary.RunCommits = summary.lead(), p.rangeOf(board.landed()), p.rangeOf(summary.Landed)
-	summary.Packages, summary.Issues = board.Packages(), board.countIssues()
-	if summary.Readiness, err = p.readiness(board, run); err != nil {
+	standing, err := p.lastStanding(board.Scope, run)
+	if err != nil {
 		return nil, err
 	}
-	summary.Spend, err = p.ledger.Spend(board.Scope)
+	summary := p.statusOf(board, standing)
+	summary.Readiness, err = p.readiness(board, run)
 	return summary, err
 }
 
+// A Standing is what is known of a list's last run, beyond its tasks' records.
+type Standing struct {
+	// Started is zero if there was none.
+	Started, Ended  time.Time
+	Running         bool
+	Stopped         string
+	Spend, RunSpend task.Usage
+	// InHand says, by key, where a fleet has each task that it is at work on.
+	InHand map[string]string
+}
+
+func (p *Project) lastStanding(scope ledger.Scope, run *ledger.Run) (s Standing, err error) {
+	if s.Spend, err = p.ledger.Spend(scope); err != nil || run == nil {
+		return s, err
+	}
+	if s.Running, s.Stopped, s.Started, s.Ended = run.Live(), run.Stopped, run.Started, run.Ended; run.Ended.IsZero() && !s.Running {
+		s.Stopped = killed
+	}
+	s.RunSpend, err = p.ledger.RunSpend(run)
+	return s, err
+}
+
+func (p *Project) statusOf(board *Board, standing Standing) *Summary {
+	s := p.newSummary(board, standing.Started)
+	s.Running, s.Stopped, s.Started, s.Ended = standing.Running, standing.Stopped, standing.Started, standing.Ended
+	if s.Spend, s.RunSpend = standing.Spend, standing.RunSpend; s.Running {
+		s.Next = ""
+	}
+	s.Lead, s.Commits, s.RunCommits = s.lead(), p.rangeOf(board.landed()), p.rangeOf(s.Landed)
+	s.Packages, s.Issues = board.Packages(), board.countIssues()
+	return s
+}
+
 func (r *runner) summarize(board *Board) *Summary {
-	summary := r.newSummary(board, r.run)
+	summary := r.newSummary(board, r.run.Started)
 	for _, entry := range board.landed() {
 		if slices.ContainsFunc(r.recovered, func(record *ledger.Record) bool { return record.Key == entry.Key }) && !slices.Contains(summary.Landed, entry) {
 			summary.Landed = append([]*Entry{entry}, summary.Landed...)
@@ -92,7 +115,8 @@ func (r *runner) summarize(board *Board) *Summary {
 	return summary
 }
 
-func (p *Project) newSummary(board *Board, run *ledger.Run) *Summary {
+// newSummary takes the start of the last run, or zero for none.
+func (p *Project) newSummary(board *Board, started time.Time) *Summary {
 	s := &Summary{
 		Scope: board.Scope, Total: len(board.Entries), Counts: map[task.Status]int{}, Levels: map[evidence.Level]int{},
 		Landed: []*Entry{}, Attention: []*Entry{},
@@ -113,7 +137,7 @@ func (p *Project) newSummary(board *Board, run *ledger.Run) *Summary {
 		}
 	}
 	for _, entry := range board.landed() {
-		if run != nil && !entry.record.Landing.At.Before(run.Started) {
+		if !started.IsZero() && !entry.record.Landing.At.Before(started) {
 			s.Landed = append(s.Landed, entry)
 		}
 	}

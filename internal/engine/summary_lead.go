@@ -75,7 +75,7 @@ const killed = "the run was killed"
 // withStop adds to a line, in a few words, the reason that a run stored for ending early.
 func withStop(line, stopped string) string {
 	cause, _, _ := strings.Cut(stopped, "; ")
-	switch detail, atLimit := strings.CutPrefix(cause, errLimit.Error()+": "); {
+	switch detail, atLimit := strings.CutPrefix(cause, ErrLimit.Error()+": "); {
 	case cause == "":
 		return line
 	case atLimit:
@@ -86,7 +86,7 @@ func withStop(line, stopped string) string {
 	return line + "; stopped: " + text.Line(cause, 100)
 }
 
-// limitIn names the limit that the words of an [errLimit] are about.
+// limitIn names the limit that the words of an [ErrLimit] are about.
 func limitIn(detail string) string {
 	for _, limit := range [][2]string{
 		{"limits.cost_usd", "cost"}, {"limits.prompts", "prompt"}, {"limits.tokens", "token"}, {"limits.ai_credits", "AI credit"},

@@ -240,7 +240,7 @@ func (j *job) briefing(resumed bool) (*Briefing, error) {
 	j.planChecks(plan)
 	describeChecks(&brief, plan.Checks, j.check)
 	state := j.firstState(j.start, &j.task, j.check)
-	with := &kit.Supervised{TestFirst: state.Pipeline == pipeline.TDD, Files: taken.files, Earlier: taken.earlier, Standing: j.newSummary(j.start, nil).Headline()}
+	with := &kit.Supervised{TestFirst: state.Pipeline == pipeline.TDD, Files: taken.files, Earlier: taken.earlier, Standing: j.newSummary(j.start, time.Time{}).Headline()}
 	if len(taken.files) == 0 {
 		with.Kept = j.kept().Ref
 	}

@@ -9,7 +9,6 @@ import (
 	"bridle/internal/agent"
 	"bridle/internal/crash"
 	"bridle/internal/evidence"
-	"bridle/internal/fault"
 	"bridle/internal/kit"
 	"bridle/internal/land"
 	"bridle/internal/ledger"
@@ -26,8 +25,8 @@ func (j *job) mayAttempt() error {
 	if step := state.Next(); step.Action != pipeline.Call || step.Role.Examines() || j.counted == state.Attempt {
 		return nil
 	}
-	if limit := j.Settings.MaxIterations; limit > 0 && j.attempts >= limit {
-		return fault.New(fault.Failed, "%w: --max-iterations is %d", errLimit, limit).Try("run the same command to carry on")
+	if err := j.limits().Iterations(j.attempts); err != nil {
+		return err
 	}
 	j.attempts, j.counted = j.attempts+1, state.Attempt
 	return j.checkLimits()

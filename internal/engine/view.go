@@ -182,7 +182,11 @@ func (o *opened) summarize(run *ledger.Run, info *RunInfo) (levels map[evidence.
 		}
 		return nil, cmp.Or(o.story.ending, "No tasks"), ""
 	}
-	summary := o.project.newSummary(o.board, run)
+	var started time.Time
+	if run != nil {
+		started = run.Started
+	}
+	summary := o.project.newSummary(o.board, started)
 	if summary.Running = o.busy; info != nil {
 		summary.Stopped = info.Stopped
 	}

@@ -123,9 +123,9 @@ func (s *shift) stir() {
 func (s *shift) halt(err error) {
 	switch {
 	case err == nil:
-	case errors.Is(err, errLimit) || errors.Is(err, errSameFailure) || fault.KindOf(err) == fault.Waiting:
+	case errors.Is(err, ErrLimit) || errors.Is(err, errSameFailure) || fault.KindOf(err) == fault.Waiting:
 		s.stopped = cmp.Or(s.stopped, err)
-	case s.ctx.Err() == nil || s.stopped == nil || errors.Is(s.stopped, errLimit):
+	case s.ctx.Err() == nil || s.stopped == nil || errors.Is(s.stopped, ErrLimit):
 		s.stopped = err
 		s.abort()
 	}

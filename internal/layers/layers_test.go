@@ -17,8 +17,8 @@ var layers = []struct {
 	name     string
 	packages []string
 }{
-	{"front ends", []string{"cli", "hook", "mcp", "compat", "demo", "tui", "web"}},
-	{"engine", []string{"engine", "scaffold", "live"}},
+	{"front ends", []string{"cli", "hook", "mcp", "compat", "demo", "tui", "web", "fleet"}},
+	{"engine", []string{"engine", "scaffold", "live", "mirror"}},
 	{"beneath the engine", []string{"prove", "land", "site"}},
 	{"outside world", []string{"tasklist", "taskfile", "agent", "check", "repo", "proc", "ledger", "config", "kit", "planning", "skill", "stack", "link", "notify", "github", "crash"}},
 	{"rules", []string{"task", "mergequeue", "pipeline", "relay", "rounds", "evidence", "workflow", "report", "policy", "forge", "jsonval", "schema", "secret", "fault", "text"}},

@@ -21,6 +21,8 @@ type Event struct {
 	Worker int `json:"worker,omitempty"`
 	// Batch holds the ids of the tasks that the merge queue proves together, where the event is about them all.
 	Batch []string `json:"batch,omitempty"`
+	// Machine names the worker of a fleet on which it happened.
+	Machine string `json:"machine,omitempty"`
 	// Message says it all in one line of plain text.
 	Message string `json:"message"`
 	// Detail is longer text, such as the output of a failed check.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/parser"
 	mdtext "github.com/yuin/goldmark/text"
 )
 
@@ -17,7 +17,10 @@ type outline struct {
 
 func readOutline(source []byte) outline {
 	o := outline{source: source}
-	for block := goldmark.DefaultParser().Parse(mdtext.NewReader(source)).FirstChild(); block != nil; block = block.NextSibling() {
+	// The default parser of goldmark's top package would link its HTML renderer, which works at start-up.
+	commonMark := parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...), parser.WithInlineParsers(parser.DefaultInlineParsers()...),
+		parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...))
+	for block := commonMark.Parse(mdtext.NewReader(source)).FirstChild(); block != nil; block = block.NextSibling() {
 		o.blocks = append(o.blocks, block)
 	}
 	return o

@@ -18,7 +18,7 @@ import (
 type criterion struct {
 	check.Check
 	number int
-	rounds.Criterion
+	agreed rounds.Criterion
 }
 
 func criteriaOf(contract *rounds.Contract) (all []criterion) {
@@ -41,7 +41,7 @@ func serverOf(app *rounds.App) *check.Serve {
 // HardCriteria returns a claim for each command that an imported round had to pass.
 func HardCriteria(contract *rounds.Contract) (claims []Claim) {
 	for _, c := range criteriaOf(contract) {
-		if c.HardFail {
+		if c.agreed.HardFail {
 			claims = append(claims, Claim{Check: c.Check, TaskID: fmt.Sprintf("%s, criterion %d", rounds.TaskID(contract.Round), c.number), LandedAs: rounds.TaskID(contract.Round)})
 		}
 	}
@@ -87,7 +87,7 @@ func (q *inquiry) runCriteria(ctx context.Context) error {
 	}
 	for _, contract := range append(q.Build.Imported(), q.Build.Contract) {
 		for _, c := range criteriaOf(contract) {
-			if contract != q.Build.Contract && !c.HardFail {
+			if contract != q.Build.Contract && !c.agreed.HardFail {
 				continue
 			}
 			r, err := q.readCriterion(ctx, c, rounds.TaskID(contract.Round))
@@ -132,7 +132,7 @@ func (q *inquiry) takeCriterion(c criterion, r *reading, current bool) {
 	if run.Account = strings.TrimSpace(run.Account); current {
 		q.Criteria = append(q.Criteria, run)
 	} else if !run.Met {
-		q.object(evidence.Problem{Summary: c.Name + " no longer holds: " + text.Line(c.Criterion.Criterion, 200), Remedy: "What earlier rounds built has to go on working.", Output: run.Account})
+		q.object(evidence.Problem{Summary: c.Name + " no longer holds: " + text.Line(c.agreed.Criterion, 200), Remedy: "What earlier rounds built has to go on working.", Output: run.Account})
 	}
 }
 

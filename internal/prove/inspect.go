@@ -67,24 +67,36 @@ func (q *inquiry) objection(change repo.Change) (what, remedy string, err error)
 	if !change.New.IsFile() {
 		return "", "", nil
 	}
+	if what, remedy, err = q.unfit(change); what != "" || err != nil || q.isLarge(change.New) {
+		return what, remedy, err
+	}
+	if line := conflictAt(q.content(change.New)); line > 0 && conflictAt(q.content(change.Old)) == 0 && !q.moved(change) {
+		return fmt.Sprintf("has conflict markers on line %d", line), "Resolve the conflict and remove the markers.", nil
+	}
+	return "", "", nil
+}
+
+func (q *inquiry) isLarge(file repo.Entry) bool {
+	size, _ := q.repo.Size(file.ID) // a file that is not there has none
+	return size > maxFileSize
+}
+
+// unfit objects to a file that no repository should be given.
+func (q *inquiry) unfit(change repo.Change) (what, remedy string, err error) {
 	size, err := q.repo.Size(change.New.ID)
 	if err != nil {
 		return "", "", err
 	}
 	if size > maxFileSize {
-		if was, _ := q.repo.Size(change.Old.ID); was > maxFileSize {
+		if q.isLarge(change.Old) {
 			return "", "", nil
 		}
 		return fmt.Sprintf("is %d MB, over the limit of %d MB", size>>20, maxFileSize>>20), "Delete it, or add it to .gitignore.", nil
 	}
-	content := q.content(change.New)
-	for _, found := range secret.Find(content) {
+	for _, found := range secret.Find(q.content(change.New)) {
 		if !q.wasInBase(found.Value) {
 			return fmt.Sprintf("holds a secret on line %d (%s)", found.Line, found.Kind), "Remove it, and read it from the environment instead.", nil
 		}
-	}
-	if line := conflictAt(content); line > 0 && conflictAt(q.content(change.Old)) == 0 && !q.moved(change) {
-		return fmt.Sprintf("has conflict markers on line %d", line), "Resolve the conflict and remove the markers.", nil
 	}
 	return "", "", nil
 }

@@ -139,16 +139,37 @@ func (m *Remote) fetch(ctx context.Context, ref, id string) (Commit, error) {
 // ErrRemoteMoved reports that a ref of the remote is not where a push expected it.
 var ErrRemoteMoved = errors.New("the remote branch has moved")
 
-func (m *Remote) push(ctx context.Context, commit, ref, lease string, flags ...string) error {
-	args := slices.Concat([]string{"push", "--porcelain", "--no-follow-tags", "--no-recurse-submodules", "--force-with-lease=" + ref + ":" + lease},
-		flags, []string{"--", m.Name, commit + ":" + ref})
-	out, err := m.run(ctx, transferTimeout, args...)
-	if said := rejections(out); err != nil && slices.ContainsFunc([]string{"stale info", "cannot lock ref", "failed to update ref", "incorrect old value", "already exists"},
-		func(wording string) bool { return strings.Contains(said, wording) }) {
+// ErrDeclined reports that a remote's own rules refuse a push.
+var ErrDeclined = errors.New("the remote declines the push")
+
+// A Swap moves a ref from one commit to another. Old is empty for a ref that must not exist yet.
+type Swap struct{ Ref, Old, New string }
+
+// Swap moves refs of the remote, all of them or none.
+func (m *Remote) Swap(ctx context.Context, swaps []Swap) error { return m.push(ctx, swaps, "--atomic") }
+
+func (m *Remote) push(ctx context.Context, swaps []Swap, flags ...string) error {
+	var refspecs []string
+	for _, swap := range swaps {
+		flags, refspecs = append(flags, "--force-with-lease="+swap.Ref+":"+swap.Old), append(refspecs, swap.New+":"+swap.Ref)
+	}
+	out, err := m.run(ctx, transferTimeout, slices.Concat([]string{"push", "--porcelain", "--no-follow-tags", "--no-recurse-submodules"}, flags, []string{"--", m.Name}, refspecs)...)
+	said := rejections(out)
+	switch {
+	case err == nil:
+	case slices.ContainsFunc([]string{"stale info", "cannot lock ref", "failed to update ref", "incorrect old value", "already exists", "atomic transaction failed"},
+		func(wording string) bool { return strings.Contains(said, wording) }):
 		return errors.Join(ErrRemoteMoved, err)
+	case strings.Contains(said, "[remote rejected]"):
+		return declined{err}
 	}
 	return err
 }
+
+// declined is a push's own error, marked as [ErrDeclined].
+type declined struct{ error }
+
+func (d declined) Unwrap() []error { return []error{d.error, ErrDeclined} }
 
 // Push sets a branch of the remote to a commit, if the branch is still at lease, or for "" still absent.
 func (m *Remote) Push(ctx context.Context, branch, commit, lease string) error {
@@ -158,7 +179,7 @@ func (m *Remote) Push(ctx context.Context, branch, commit, lease string) error {
 			return err
 		}
 	}
-	return m.push(ctx, commit, "refs/heads/"+branch, lease)
+	return m.push(ctx, []Swap{{"refs/heads/" + branch, lease, commit}})
 }
 
 // MayPush asks the remote whether it takes pushes from this user. It sends nothing.
@@ -167,5 +188,5 @@ func (m *Remote) MayPush(ctx context.Context) error {
 	if err != nil || head.ID == "" {
 		return err
 	}
-	return m.push(ctx, head.ID, "refs/heads/bridle-access-check", "", "--dry-run")
+	return m.push(ctx, []Swap{{Ref: "refs/heads/bridle-access-check", New: head.ID}}, "--dry-run")
 }

@@ -37,7 +37,7 @@ func (m *Remote) pushReceipts(ctx context.Context, commits []LogEntry) error {
 	if err != nil || ours == theirs {
 		return err
 	}
-	if err := m.push(ctx, ours.ID, NotesRef, theirs.ID); err != nil {
+	if err := m.push(ctx, []Swap{{NotesRef, theirs.ID, ours.ID}}); err != nil {
 		return err
 	}
 	return m.repo.adoptNotes(ours)
