@@ -8,7 +8,6 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"bridle/internal/cli"
-	"bridle/internal/proc"
 	"bridle/internal/testenv"
 )
 
@@ -30,7 +29,6 @@ func (s suite) Run() int {
 }
 
 func TestMain(m *testing.M) {
-	proc.Dispatch()
 	bridle := func() { os.Exit(cli.Main()) }
 	testscript.Main(suite{m}, map[string]func(){"bridle": bridle, "agent-harness": bridle, "task-harness": bridle})
 }

@@ -72,7 +72,7 @@ func TestOurPackagesDoNoWorkBeforeMain(t *testing.T) {
 		ast.Inspect(file, func(node ast.Node) bool {
 			switch node := node.(type) {
 			case *ast.FuncDecl:
-				if node.Name.Name == "init" && node.Recv == nil {
+				if node.Name.Name == "init" && node.Recv == nil && file.Name.Name != "early" {
 					t.Errorf("%s: an init function; do its work on first use", files.Position(node.Pos()))
 				}
 				return false
@@ -91,31 +91,33 @@ func TestOurPackagesDoNoWorkBeforeMain(t *testing.T) {
 }
 
 func TestAllocationsBeforeMainAreCapped(t *testing.T) {
-	const capInAll, capInOneOfOurs = 3500, 200
+	const capInAll, capForHook, capInOneOfOurs = 3500, 1500, 200
 	binary := filepath.Join(t.TempDir(), "bridle")
 	build := exec.Command("go", "build", "-o", binary, ".")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	run := exec.Command(binary, "version")
-	run.Env = []string{"GODEBUG=inittrace=1"}
-	trace, err := run.CombinedOutput()
-	if err != nil {
-		t.Fatalf("%v\n%s", err, trace)
-	}
-	total := 0
-	for line := range strings.Lines(string(trace)) {
-		var name, at, clock string
-		var size, allocations int
-		if _, err := fmt.Sscanf(line, "init %s %s ms, %s ms clock, %d bytes, %d allocs", &name, &at, &clock, &size, &allocations); err != nil {
-			continue
+	for words, limit := range map[string]int{"version": capInAll, "hook agent start claude canary": capForHook} {
+		run := exec.Command(binary, strings.Fields(words)...)
+		run.Dir, run.Env = t.TempDir(), []string{"GODEBUG=inittrace=1"}
+		trace, err := run.CombinedOutput()
+		if err != nil {
+			t.Fatalf("%v\n%s", err, trace)
 		}
-		if total += allocations; strings.HasPrefix(name, "bridle/") && allocations > capInOneOfOurs {
-			t.Errorf("%s makes %d allocations before main, want at most %d", name, allocations, capInOneOfOurs)
+		total := 0
+		for line := range strings.Lines(string(trace)) {
+			var name, at, clock string
+			var size, allocations int
+			if _, err := fmt.Sscanf(line, "init %s %s ms, %s ms clock, %d bytes, %d allocs", &name, &at, &clock, &size, &allocations); err != nil {
+				continue
+			}
+			if total += allocations; strings.HasPrefix(name, "bridle/") && allocations > capInOneOfOurs {
+				t.Errorf("%s makes %d allocations before main, want at most %d", name, allocations, capInOneOfOurs)
+			}
 		}
-	}
-	if t.Logf("%d allocations before main", total); total == 0 || total > capInAll {
-		t.Errorf("%d allocations before main, want at most %d:\n%s", total, capInAll, trace)
+		if total == 0 || total > limit {
+			t.Errorf("bridle %s: %d allocations before main, want at most %d:\n%s", words, total, limit, trace)
+		}
 	}
 }

@@ -58,7 +58,6 @@ func (s suite) Run() int {
 }
 
 func TestMain(m *testing.M) {
-	proc.Dispatch()
 	if strings.HasSuffix(os.Args[0], ".test") {
 		agenttest.Isolate()
 	}

@@ -11,7 +11,7 @@ import (
 
 	"bridle/internal/agent"
 	"bridle/internal/agent/agenttest"
-	"bridle/internal/hook"
+	"bridle/internal/hook/launched"
 	"bridle/internal/policy"
 	"bridle/internal/proc"
 	"bridle/internal/testenv"
@@ -22,7 +22,7 @@ import (
 func TestMain(m *testing.M) {
 	proc.Dispatch()
 	if len(os.Args) > 2 && os.Args[1] == "hook" {
-		os.Exit(hook.Agent(os.Args[3:], os.Stdin, os.Stdout, os.Stderr))
+		os.Exit(launched.Agent(os.Args[3:], os.Stdin, os.Stdout, os.Stderr))
 	}
 	agenttest.Isolate()
 	os.Exit(m.Run())

@@ -17,10 +17,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	_ "bridle/internal/early" // serves as a hook or a supervisor, before main
 	"bridle/internal/engine"
 	"bridle/internal/fault"
-	"bridle/internal/hook"
-	"bridle/internal/proc"
 	"bridle/internal/text"
 )
 
@@ -41,17 +40,11 @@ type app struct {
 
 // Main runs the command in os.Args and returns its exit code.
 func Main() int {
-	proc.Dispatch()
-	args := os.Args[1:]
-	// Agents run this hook before every tool call, so it does not wait for the command tree.
-	if len(args) >= 2 && args[0] == "hook" && args[1] == "agent" {
-		return hook.Agent(args[2:], os.Stdin, os.Stdout, os.Stderr)
-	}
 	return asMain(func(ctx context.Context, a *app) int {
 		if code, ran := a.asPredecessor(ctx, os.Args); ran {
 			return code
 		}
-		return a.execute(ctx, args)
+		return a.execute(ctx, os.Args[1:])
 	})
 }
 

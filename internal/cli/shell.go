@@ -12,7 +12,6 @@ import (
 	"bridle/internal/config"
 	"bridle/internal/engine"
 	"bridle/internal/ledger"
-	"bridle/internal/proc"
 )
 
 // A Shell lends the command line's flags, output and exit codes to bridle-fleet, so that the two cannot drift apart.
@@ -23,7 +22,6 @@ func MainOf(newRoot func(Shell) *cobra.Command) int {
 	if len(os.Args) > 1 && os.Args[1] == "hook" || filepath.Base(os.Args[0]) == "bridle" || os.Getenv("BRIDLE_TICKET") != "" {
 		return Main()
 	}
-	proc.Dispatch()
 	return asMain(func(ctx context.Context, a *app) int {
 		return a.executeRoot(ctx, a.furnish(newRoot(Shell{a})), os.Args[1:])
 	})

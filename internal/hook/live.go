@@ -1,3 +1,4 @@
+// Package hook installs and answers the Stop hook of an agent that the user runs.
 package hook
 
 import (

@@ -17,7 +17,7 @@ var layers = []struct {
 	name     string
 	packages []string
 }{
-	{"front ends", []string{"cli", "hook", "mcp", "compat", "demo", "tui", "web", "fleet"}},
+	{"front ends", []string{"cli", "early", "hook", "mcp", "compat", "demo", "tui", "web", "fleet"}},
 	{"engine", []string{"engine", "scaffold", "live", "mirror"}},
 	{"beneath the engine", []string{"prove", "land", "site"}},
 	{"outside world", []string{"tasklist", "taskfile", "agent", "check", "repo", "proc", "ledger", "config", "kit", "planning", "skill", "stack", "link", "notify", "github", "crash"}},

@@ -48,6 +48,13 @@ func engage(files []*os.File) (*post, error) {
 	return p, nil
 }
 
+// Prepare starts a supervisor for the next run, which then need not wait for one. That run reports any failure.
+func Prepare() {
+	if p, err := newPost(); err == nil {
+		p.rest()
+	}
+}
+
 func takeIdle() (p *post) {
 	idle.Lock()
 	defer idle.Unlock()

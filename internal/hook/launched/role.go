@@ -1,4 +1,4 @@
-package hook
+package launched
 
 import (
 	"context"
@@ -15,8 +15,8 @@ import (
 // maxResponse is how much of the end of a subagent's response is passed on. A report comes last.
 const maxResponse = 512 << 10
 
-// Role tells the run at socket that a subagent starts or stops, and passes on what the run has to say to it.
-func Role(event hookwire.Event, dialect hookwire.Dialect, socket string, stdin io.Reader, stdout io.Writer) error {
+// role tells the run at socket that a subagent starts or stops, and passes on what the run has to say to it.
+func role(event hookwire.Event, dialect hookwire.Dialect, socket string, stdin io.Reader, stdout io.Writer) error {
 	payload, err := hookwire.Read(stdin)
 	if err != nil {
 		return err

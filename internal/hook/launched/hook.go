@@ -1,7 +1,7 @@
-// Package hook answers the hooks that agent CLIs call.
+// Package launched answers the hooks of the agents that Bridle launches.
 //
 // The pre-tool hook runs before every tool call, so it reads one JSON file and opens nothing else.
-package hook
+package launched
 
 import (
 	"context"
@@ -51,7 +51,7 @@ func Agent(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	case hookwire.SubagentStart, hookwire.SubagentStop:
 		err = sight(hookwire.Event(args[0]), path, stdin)
 	case hookwire.RoleStart, hookwire.RoleStop:
-		err = Role(hookwire.Event(args[0]), dialect, path, stdin, stdout)
+		err = role(hookwire.Event(args[0]), dialect, path, stdin, stdout)
 	default:
 		err, onError = errors.New(agentUsage), exitRefusal
 	}
