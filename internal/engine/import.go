@@ -60,6 +60,9 @@ func (p *Project) Import(options ImportOptions) (*Imported, error) {
 	if err := p.writeInPlace(target, result.Content); err != nil {
 		return nil, err
 	}
+	if err := p.carryLandings(list, result.Content); err != nil {
+		return nil, err
+	}
 	settings, _, unfit := p.amendSettings(config.Amendment{Tasks: target})
 	if unfit != nil {
 		result.Notes = append(result.Notes, "`tasks:` was not set in "+config.FileName+": "+unfit.Error())
@@ -69,6 +72,43 @@ func (p *Project) Import(options ImportOptions) (*Imported, error) {
 	}
 	result.Next = p.commandToRun(target, nil)
 	return result, err
+}
+
+// carryLandings gives each feature the record of the commit that landed it in the old list,
+// so that it keeps its proof level, and its check goes on being run.
+func (p *Project) carryLandings(from *tasklist.List, content []byte) error {
+	features, err := tasklist.Parse(tasklist.FeatureListPath, content)
+	if err != nil || p.Repo == nil {
+		return err
+	}
+	book, err := p.bookOf(ledger.Scope{Branch: p.Settings.Branch, List: features.Path})
+	if err != nil {
+		return err
+	}
+	store, err := p.Ledger()
+	if err != nil {
+		return err
+	}
+	old, oldErr := store.Records(ledger.Scope{Branch: book.Branch, List: from.Path})
+	own, err := store.Records(book.Scope)
+	if err = cmp.Or(oldErr, err); err != nil {
+		return err
+	}
+	// The features are the list's tasks, in order, and then those that it no longer has.
+	for i, t := range from.Tasks {
+		record, feature := old[t.Key], features.Tasks[i]
+		if record == nil || record.Landing == nil || !describes(record, t) || own[feature.Key] != nil && own[feature.Key].Title == feature.Title {
+			continue
+		}
+		if store, err = p.durableLedger(); err != nil {
+			return err
+		}
+		record.Key, record.ID, record.Title = feature.Key, feature.ID, feature.Title
+		if err := store.Save(book.Scope, record); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (p *Project) listToImport(named, lastSource string) (*tasklist.List, error) {
@@ -138,8 +178,14 @@ func (p *Project) about(list *tasklist.List) jsonval.Object {
 }
 
 // isImported reports whether a list's progress is kept in the feature list that was made from it.
-func (p *Project) isImported(list string) bool {
-	return tasklist.ImportedFrom(p.document(tasklist.FeatureListPath)) == list
+func (p *Project) isImported(list string) bool { return p.sourceOf(tasklist.FeatureListPath) == list }
+
+// sourceOf returns the list that a list was imported from, or "".
+func (p *Project) sourceOf(list string) string {
+	if list != tasklist.FeatureListPath {
+		return ""
+	}
+	return tasklist.ImportedFrom(p.document(list))
 }
 
 // holds reports whether the user's checkout has something at a path.

@@ -62,12 +62,13 @@ func (t doneTask) receipted() bool {
 
 // doneIn returns the ticked tasks of a list. With no list, they are the tasks that the receipts name.
 func (v *verifier) doneIn(history trail, book *land.Book, list []task.Task) (done []doneTask) {
-	for _, t := range list {
-		if t.Status == task.Done {
-			done = append(done, doneTask{t, history.of(book, t, v.host.Masker.Mask)})
-		}
-	}
 	if book != nil {
+		source := v.sourceOf(book.List)
+		for _, t := range list {
+			if t.Status == task.Done {
+				done = append(done, doneTask{t, history.of(book, source, t, v.host.Masker.Mask)})
+			}
+		}
 		return done
 	}
 	seen, file := map[string]bool{}, history.list()

@@ -101,7 +101,8 @@ func (t trail) list() string {
 
 // of returns the newest commit of a task, or nil. A list that was written afresh may use an old id
 // for another task, so a receipt has to have the title too. Receipts have secrets masked.
-func (t trail) of(book *land.Book, wanted task.Task, mask func(string) string) *Landed {
+// Source is the list that the book's was imported from, if any, where the task may have landed under another key.
+func (t trail) of(book *land.Book, source string, wanted task.Task, mask func(string) string) *Landed {
 	trailer := book.Trailer(wanted)
 	wanted, home := wanted.AtHome(book.List)
 	return t.newest(func(l *Landed) bool {
@@ -109,7 +110,8 @@ func (t trail) of(book *land.Book, wanted task.Task, mask func(string) string) *
 			return l.Task == trailer
 		}
 		named := l.Receipt.Predicate.Task
-		return named.List == home && named.Key == wanted.Key && (named.Title == wanted.Title || named.Title == mask(wanted.Title))
+		imported := source != "" && named.List == source && home == book.List && named.ID == wanted.ID
+		return (imported || named.List == home && named.Key == wanted.Key) && (named.Title == wanted.Title || named.Title == mask(wanted.Title))
 	})
 }
 
@@ -164,7 +166,7 @@ func (p *Project) findNamed(history trail, name string) (*Landed, error) {
 		return nil, err
 	}
 	if at := slices.IndexFunc(list, func(t task.Task) bool { return strings.EqualFold(t.ID, name) }); at >= 0 {
-		if found := history.of(book, list[at], p.masker()); found != nil {
+		if found := history.of(book, p.sourceOf(book.List), list[at], p.masker()); found != nil {
 			return found, nil
 		}
 		if list[at].Status != task.Done {
