@@ -119,6 +119,9 @@ func (a *app) printOutcome(o *engine.Outcome) {
 		if len(o.Files) > 0 {
 			a.printf("Committed: %s\n", text.Line(text.List(o.Files, 20), 2000))
 		}
+		for _, broken := range o.Broken {
+			a.printf("Task %s no longer passes its check, and is %s. To mend it: bridle task start %s\n", line(broken.ID), broken.Status, text.ShellWord(line(broken.ID)))
+		}
 	case len(o.Problems) > 0:
 		a.printf("Task %s is not done, and nothing was committed.\n", line(o.ID))
 		for _, problem := range o.Problems {

@@ -27,6 +27,8 @@ type Outcome struct {
 	Files []string `json:"files"`
 	// Problems say why the work was sent back.
 	Problems []evidence.Problem `json:"problems,omitempty"`
+	// Broken holds the earlier tasks whose checks the work broke, and which are open again.
+	Broken []*Entry `json:"broken,omitempty"`
 }
 
 // errSentBack ends a supervised task's steps where a run would call a writer again.
@@ -42,11 +44,15 @@ func (p *Project) Done(ctx context.Context, id string, report func(ledger.Event)
 				return err
 			}
 		}
+		var unkept error
+		if !inHand(j.record) {
+			_, unkept = j.sweep(ctx)
+		}
 		if err := j.recordPackages(ctx, nil); err != nil {
 			return err
 		}
 		outcome, err = j.outcome(files)
-		return err
+		return cmp.Or(err, unkept)
 	})
 	switch {
 	case err != nil || outcome.Status == task.Done:
@@ -196,6 +202,11 @@ func (j *job) outcome(files []string) (*Outcome, error) {
 		return nil, err
 	}
 	outcome := &Outcome{Entry: entry, Files: append([]string{}, files...)}
+	for _, before := range j.start.landed() {
+		if now, err := board.Find(before.ID); err == nil && before.Status == task.Done && now.Status != task.Done {
+			outcome.Broken = append(outcome.Broken, now)
+		}
+	}
 	if mask := j.Host.Masker.Mask; entry.Supervised {
 		for _, p := range j.record.State.Feedback {
 			outcome.Problems = append(outcome.Problems, evidence.Problem{Summary: mask(p.Summary), Remedy: mask(p.Remedy), Output: mask(p.Output)})
