@@ -14,6 +14,7 @@ import (
 	"bridle/internal/proc"
 	"bridle/internal/rounds"
 	"bridle/internal/secret"
+	"bridle/internal/site"
 	"bridle/internal/tasklist"
 	"bridle/internal/text"
 )
@@ -65,7 +66,9 @@ func (p *Project) Allows(commandLine string) policy.Decision {
 			commands = append(commands, value.Value)
 		}
 	}
-	return p.Policy(p.Root, commands, p.detect().Toolchains).Check(commandLine, p.Dir)
+	rules := p.Policy(p.Root, commands, p.detect().Toolchains)
+	rules.Granted = site.Granted(p.Root, p.Settings, p.Env)
+	return rules.Check(commandLine, p.Dir)
 }
 
 // RunCommand returns the command that carries on with the project's list and branch, with the

@@ -80,8 +80,7 @@ func (h *Host) Open(note string) (err error) {
 	if h.Sandbox != proc.NoSandbox {
 		h.writable = proc.ToolCaches(h.Env)
 	}
-	for _, path := range h.Settings.Sandbox.Write {
-		path = h.absolute(path)
+	for _, path := range Granted(h.Root, h.Settings, h.Env) {
 		// A sandbox can open only what exists.
 		if _, err := os.Lstat(path); err != nil && h.Sandbox != proc.NoSandbox {
 			if err := create(path); err != nil {
@@ -103,14 +102,18 @@ func create(path string) error {
 
 const tempPrefix = "bridle-"
 
-func (h *Host) absolute(path string) string {
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		path = "$HOME" + path[1:]
+// Granted returns the paths of sandbox.write, made absolute.
+func Granted(root string, settings *config.Settings, env []string) (paths []string) {
+	for _, path := range settings.Sandbox.Write {
+		if path == "~" || strings.HasPrefix(path, "~/") {
+			path = "$HOME" + path[1:]
+		}
+		if path = os.Expand(path, func(key string) string { return proc.Getenv(env, key) }); !filepath.IsAbs(path) {
+			path = filepath.Join(root, path)
+		}
+		paths = append(paths, path)
 	}
-	if path = os.Expand(path, func(key string) string { return proc.Getenv(h.Env, key) }); filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(h.Root, path)
+	return paths
 }
 
 // Temp returns the temporary directory, once it is open.
