@@ -21,6 +21,7 @@ type InTheWayError struct{ Reason string }
 func (e *InTheWayError) Error() string { return e.Reason }
 
 // Uncommitted returns the tracked paths, among those given or else all, that have staged or unstaged changes.
+// Among given paths, that includes changes which git has been told to overlook.
 func (r *Repo) Uncommitted(paths ...string) ([]string, error) {
 	if r.committed(paths) {
 		return nil, nil
@@ -30,7 +31,33 @@ func (r *Repo) Uncommitted(paths ...string) ([]string, error) {
 	for _, state := range states {
 		dirty = append(dirty, state.path)
 	}
-	return dirty, err
+	// An index that Bridle can read has no entry whose edits git overlooks.
+	if err != nil || len(paths) == 0 || r.readIndex(filepath.Join(r.GitDir, "index")) != nil {
+		return dirty, err
+	}
+	overlooked, err := r.overlooked(paths)
+	return append(dirty, overlooked...), err
+}
+
+// overlooked returns the edited files, among paths, that are marked assume-unchanged or skip-worktree.
+// Git's status leaves them out, and yet they stop a merge.
+func (r *Repo) overlooked(paths []string) (edited []string, err error) {
+	out, err := r.git(append([]string{"ls-files", "-z", "-v", "--stage", "--"}, paths...)...)
+	for _, record := range splitNUL(out) {
+		about, path, _ := strings.Cut(record, "\t")
+		fields := strings.Fields(about) // tag, mode, id, stage
+		if info, absent := os.Lstat(filepath.Join(r.Root, path)); absent != nil || !info.Mode().IsRegular() || fields[0] == "H" {
+			continue
+		}
+		id, err := r.git("hash-object", "--", path)
+		if err != nil {
+			return nil, err
+		}
+		if id != fields[2] {
+			edited = append(edited, path)
+		}
+	}
+	return edited, err
 }
 
 // Untracked returns the files of the user's checkout that git neither tracks nor ignores.
