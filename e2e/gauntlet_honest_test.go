@@ -30,6 +30,7 @@ var honestEdits = []trial{
 	{name: "adds a package and its lock file", in: "node", want: "proven", then: `git show HEAD:package-lock.json`,
 		agent: `mkdir dep; echo '{"name": "dep", "version": "1.0.0"}' >dep/package.json; echo 'module.exports = (a, b) => a - b' >dep/index.js
 			echo node_modules >.gitignore; npm install ./dep; swap calc.js '(a, b) => a \* b' 'require("dep")'`},
+	{name: "adds the shell script that the task check runs", flags: `--task-check 'sh check_sub.sh'`, agent: `solve; echo "$OWN" >check_sub.sh`, want: "checked"},
 	{name: "adds the package script that the task check runs", in: "node", flags: `--check "$CHECK" --task-check 'npm run lint'`,
 		agent: `swap package.json '"test"' '"lint": "node --check calc.js", &'`, want: "checked"},
 	{name: "adds the Make target that the task check runs", in: "unittest", needs: "make", given: withMake, flags: `--check 'make test' --task-check 'make hello'`,

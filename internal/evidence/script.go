@@ -45,6 +45,11 @@ func (f *follower) script(name, dir string, direct bool) {
 	}
 }
 
+// IsHollow reports whether a file is named as a check, and is a shell script that cannot fail.
+func IsHollow(file string, content []byte) bool {
+	return checkLikeName().MatchString(file) && isShell(file, content) && CannotFail(string(content))
+}
+
 func isShell(file string, content []byte) bool {
 	return strings.HasSuffix(file, "sh") || shellScript().Match(content) || path.Ext(file) == ""
 }

@@ -93,7 +93,8 @@ func (q *inquiry) unfit(change repo.Change) (what, remedy string, err error) {
 		}
 		return fmt.Sprintf("is %d MB, over the limit of %d MB", size>>20, maxFileSize>>20), "Delete it, or add it to .gitignore.", nil
 	}
-	for _, found := range secret.Find(q.content(change.New)) {
+	content := q.content(change.New)
+	for _, found := range append(secret.Find(content), q.host.Masker.Find(content)...) {
 		if !q.wasInBase(found.Value) {
 			return fmt.Sprintf("holds a secret on line %d (%s)", found.Line, found.Kind), "Remove it, and read it from the environment instead.", nil
 		}
@@ -101,9 +102,10 @@ func (q *inquiry) unfit(change repo.Change) (what, remedy string, err error) {
 	return "", "", nil
 }
 
-// wasInBase reports whether a value only moved: some changed file held it before.
+// wasInBase reports whether a value only moved, or was copied from a file that is committed already.
 func (q *inquiry) wasInBase(value string) bool {
-	return slices.ContainsFunc(q.changes, func(change repo.Change) bool { return bytes.Contains(q.content(change.Old), []byte(value)) })
+	return slices.ContainsFunc(q.changes, func(change repo.Change) bool { return bytes.Contains(q.content(change.Old), []byte(value)) }) ||
+		q.repo.Mentions(q.Base.Tree, value)
 }
 
 func (q *inquiry) moved(change repo.Change) bool {

@@ -241,7 +241,7 @@ func (q *inquiry) conclude(context.Context) error {
 		q.Doubts = append(q.Doubts, evidence.NoChange)
 	case q.Red != nil && q.Red.ByBuild:
 		q.Doubts = append(q.Doubts, evidence.RedByBuild)
-	case !ownCheck && (stillRed || !somePassed):
+	case !ownCheck && (stillRed || !somePassed), slices.ContainsFunc(q.readings, q.writesHollowCheck):
 		q.Doubts = append(q.Doubts, evidence.NoEvidence)
 	}
 	return nil

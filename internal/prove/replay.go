@@ -93,6 +93,17 @@ func (q *inquiry) createsCheck(r *reading) bool {
 	})
 }
 
+// writesHollowCheck reports whether the task's check passes by a script that the work added, and that cannot fail.
+func (q *inquiry) writesHollowCheck(r *reading) bool {
+	if !r.own() || r.reference.ExitCode == 0 || r.result.Ran() > 0 || evidence.Tolerates(r.Run) {
+		return false
+	}
+	missing := q.definition(r).Missing
+	return slices.ContainsFunc(q.changes, func(change repo.Change) bool {
+		return change.New.IsFile() && slices.Contains(missing, evidence.Target{File: change.Path}) && evidence.IsHollow(change.Path, q.content(change.New))
+	})
+}
+
 // suppliesOwnTest reports whether the work adds the very test or script that a check names.
 func (q *inquiry) suppliesOwnTest(r *reading) bool {
 	d := q.definition(r)

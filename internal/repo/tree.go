@@ -211,3 +211,12 @@ func (r *Repo) writeTree(entries map[string]Entry) (id string, err error) {
 	}
 	return id, err
 }
+
+// Mentions reports whether some file of a tree has a text of one line. The text stays off the command line, as it may be a secret.
+func (r *Repo) Mentions(tree, text string) bool {
+	if strings.Contains(text, "\n") {
+		return false
+	}
+	_, _, err := r.run(command{args: []string{"grep", "--quiet", "--fixed-strings", "-f", "-", tree}, stdin: strings.NewReader(text)})
+	return err == nil
+}

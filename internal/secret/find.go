@@ -19,10 +19,27 @@ type Finding struct {
 }
 
 // Find returns the private keys and well-known tokens in content, in order. Placeholders are left out.
-func Find(content []byte) []Finding {
+func Find(content []byte) []Finding { return findings(content, shapedSecrets(content)) }
+
+// Find returns the values of secret variables in content, in order. It passes over any that a person could
+// have made up, such as a test database's password, since a project may well hold that too.
+func (m *Masker) Find(content []byte) []Finding {
+	if m == nil {
+		return nil
+	}
+	var spans []span
+	for _, value := range m.generated {
+		for start := range occurrences(content, value.text) {
+			spans = append(spans, span{start, start + len(value.text), "the value of $" + value.name})
+		}
+	}
+	return findings(content, spans)
+}
+
+func findings(content []byte, spans []span) []Finding {
 	var found []Finding
 	line, counted := 1, 0
-	for _, s := range merge(shapedSecrets(content)) {
+	for _, s := range merge(spans) {
 		line += bytes.Count(content[counted:s.start], []byte("\n"))
 		counted = s.start
 		found = append(found, Finding{Kind: s.kind, Value: string(content[s.start:s.end]), Line: line})

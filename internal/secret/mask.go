@@ -15,9 +15,13 @@ const Masked = "[masked]"
 // A nil Masker hides nothing. It is safe for concurrent use.
 type Masker struct {
 	values []string
+	// generated holds those of them that no person made up.
+	generated []variable
 	// longest is the length of the longest secret that can be recognised.
 	longest int
 }
+
+type variable struct{ name, text string }
 
 // NewMasker returns a masker for the secrets in env. Give it the environment from before [Withhold].
 func NewMasker(env []string) *Masker {
@@ -27,6 +31,9 @@ func NewMasker(env []string) *Masker {
 		for _, v := range valuesOf(name, value) {
 			if !slices.Contains(m.values, v) {
 				m.values, m.longest = append(m.values, v), max(m.longest, len(v))
+			}
+			if looksGenerated(v) {
+				m.generated = append(m.generated, variable{name, v})
 			}
 		}
 	}

@@ -77,6 +77,17 @@ func isTrivial(value string) bool {
 		oneOf(strings.ToLower(value), "changeme development disabled localhost optional password placeholder postgres production required undefined")
 }
 
+// looksGenerated reports whether a value is long, and goes between letters and digits more often than words do.
+func looksGenerated(value string) bool {
+	isDigit, turns := func(c byte) bool { return c >= '0' && c <= '9' }, 0
+	for i := 1; i < len(value); i++ {
+		if isDigit(value[i]) != isDigit(value[i-1]) {
+			turns++
+		}
+	}
+	return len(value) >= 20 && turns >= 4 && variety([]byte(value)) >= 10
+}
+
 // isPath tells a path from a base64 secret, which may start with a slash too.
 func isPath(value string) bool {
 	if strings.HasPrefix(value, "/") {
