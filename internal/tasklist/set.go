@@ -2,7 +2,6 @@ package tasklist
 
 import (
 	"errors"
-	"reflect"
 	"time"
 
 	"bridle/internal/fault"
@@ -78,9 +77,8 @@ func onlyMarked(before, after []task.Task, i int, m Mark) bool {
 	if len(before) != len(after) || isDone(after[i]) != m.Done {
 		return false
 	}
-	var want task.Task // outside the loop, or each would be allocated
 	for j := range before {
-		want = before[j]
+		want := before[j]
 		want.Line = after[j].Line
 		if j == i {
 			want.Status = after[j].Status
@@ -88,7 +86,7 @@ func onlyMarked(before, after []task.Task, i int, m Mark) bool {
 				want.TestFile = after[j].TestFile
 			}
 		}
-		if !reflect.DeepEqual(&want, &after[j]) {
+		if !want.Equal(&after[j]) {
 			return false
 		}
 	}
