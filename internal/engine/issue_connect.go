@@ -18,6 +18,9 @@ import (
 	"bridle/internal/text"
 )
 
+// Under tokenVariable a token from gh is masked and withheld like any other, and no agent's login borrows it.
+const tokenVariable = "BRIDLE_GITHUB_TOKEN"
+
 // A connection is the project's repository on GitHub, through the API and through git.
 type connection struct {
 	api       *github.Client
@@ -48,8 +51,7 @@ func (p *Project) connect(ctx context.Context, wanted string, report func(ledger
 	if err != nil {
 		return nil, err
 	}
-	// Under this name a token from gh is masked and withheld like any other, and no agent's login borrows it.
-	p.Env = proc.Setenv(p.Env, "BRIDLE_GITHUB_TOKEN="+token)
+	p.Env = proc.Setenv(p.Env, tokenVariable+"="+token)
 	if endpoint.Host == address.Host {
 		remote.OfferToken(endpoint.API.Scheme+"://"+address.Host, token)
 	}

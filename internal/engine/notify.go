@@ -12,6 +12,7 @@ import (
 	"bridle/internal/fault"
 	"bridle/internal/ledger"
 	"bridle/internal/notify"
+	"bridle/internal/proc"
 	"bridle/internal/secret"
 	"bridle/internal/task"
 	"bridle/internal/text"
@@ -85,7 +86,7 @@ func (s *Session) dismissHerald() {
 }
 
 func (p *Project) newSender(warn func(string)) *notify.Sender {
-	return notify.NewSender(p.Settings.Notify, p.Root, p.Env, func(err error) { warn(p.withoutSecrets(err.Error())) })
+	return notify.NewSender(p.Settings.Notify, p.Root, proc.Unsetenv(p.Env, tokenVariable), func(err error) { warn(p.withoutSecrets(err.Error())) })
 }
 
 func (p *Project) newNotice(kind notify.Kind, scope ledger.Scope, message string) notify.Notice {

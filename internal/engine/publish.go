@@ -70,7 +70,6 @@ func (c *courier) end(stopped error) (*IssueStanding, error) {
 	if errors.Is(stopped, ErrUnfinished) {
 		early = nil
 	}
-	defer c.Conclude(early)
 	summary, err := c.runner.end(early)
 	if summary == nil {
 		return nil, err
