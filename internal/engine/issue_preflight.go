@@ -218,7 +218,7 @@ func (s *survey) findBranch(context.Context) error {
 			return err
 		}
 		for _, ref := range slices.Concat(local, slices.Sorted(maps.Keys(s.branches))) {
-			if name := strings.TrimPrefix(ref, "refs/heads/"); forge.IssueOf(name) == f.Issue && s.checkTarget(name, f.Base) == nil {
+			if name := strings.TrimPrefix(ref, "refs/heads/"); forge.Suggests(name, f.Issue) && s.checkTarget(name, f.Base) == nil {
 				named = append(named, name)
 			}
 		}

@@ -109,6 +109,14 @@ func IssueOf(branch string) int {
 	return number
 }
 
+var releaseLine = text.Pattern(`(?i)(?:^|/)(?:releases?|stable|support|maint(?:enance)?|versions?|v)/[0-9][^/]*$|(?:^|/)[0-9]+[-_](?:[0-9]+|x|stable|lts)(?:$|[-_.])`)
+
+// Suggests reports whether a name alone is reason to take a branch for an issue's. That of a
+// release or a date is not, as in release/3, 7-0-stable and backup/2024-05-01.
+func Suggests(branch string, issue int) bool {
+	return IssueOf(branch) == issue && !releaseLine().MatchString(branch)
+}
+
 // BranchFor returns the name of a new branch. Only ASCII letters and digits of the title reach it.
 func BranchFor(issue Issue) string {
 	name := "bridle/issue-" + strconv.Itoa(issue.Number)

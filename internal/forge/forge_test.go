@@ -20,11 +20,22 @@ func TestTheIssueThatABranchClaims(t *testing.T) {
 	}
 }
 
+func TestNoReleaseIsTakenForAnIssue(t *testing.T) {
+	for branch, want := range map[string]bool{
+		"7": true, "fix/7-login": true, "7-2fa-is-broken": true, "7-xml": true, "release/issue-7": true, "bridle/issue-7-404-page": true,
+		"release/7": false, "team/Releases/7-beta": false, "7-0-stable": false, "7-x-y": false, "7-stable": false, "backup/7-05-01": false, "8": false,
+	} {
+		if got := Suggests(branch, 7); got != want {
+			t.Errorf("Suggests(%q, 7) = %t", branch, got)
+		}
+	}
+}
+
 func TestANewBranchIsPlainAndClaimsItsIssue(t *testing.T) {
 	plain := regexp.MustCompile(`^bridle/issue-\d+(-[a-z0-9]+)*$`)
 	rapid.Check(t, func(t *rapid.T) {
 		issue := Issue{Number: rapid.IntRange(1, 1<<30).Draw(t, "number"), Title: hostile().Draw(t, "title")}
-		if name := BranchFor(issue); !plain.MatchString(name) || IssueOf(name) != issue.Number || len(name) > 70 {
+		if name := BranchFor(issue); !plain.MatchString(name) || !Suggests(name, issue.Number) || len(name) > 70 {
 			t.Fatalf("the branch is %q", name)
 		}
 	})
