@@ -15,7 +15,6 @@ import (
 	"bridle/internal/pipeline"
 	"bridle/internal/task"
 	"bridle/internal/tasklist"
-	"bridle/internal/text"
 )
 
 // An IssuePlan is what a run of an issue would do.
@@ -113,13 +112,20 @@ func (p *Project) deliverIssue(ctx context.Context, options IssueOptions, landed
 	if err != nil {
 		return nil, err
 	}
-	f := s.facts
-	c, err := p.beginCourier(ctx, s.connection, f.Base, options.PublishOptions, options.Reset, report)
+	lock, err := s.holdIssue(ctx)
 	if err != nil {
 		return nil, err
 	}
+	f := s.facts
+	c, err := p.beginCourier(ctx, s.connection, f.Base, options.PublishOptions, options.Reset, report)
+	if err != nil {
+		lock.Release()
+		return nil, err
+	}
 	c.issue, c.delivery.Worktree, c.delivery.Pull = &s.issue, f.Worktree, cmp.Or(f.Pull, c.delivery.Pull)
-	standing, err := c.end(c.runIssue(ctx, s, taskCheck, landed))
+	stopped := c.runIssue(ctx, s, taskCheck, landed)
+	lock.Release() // a notify command may start the next run
+	standing, err := c.end(stopped)
 	if standing != nil {
 		standing.Issue = f.Issue
 		standing.Next = standing.next()
@@ -135,8 +141,7 @@ func (p *Project) mayDeliver(options IssueOptions, landed bool) error {
 	case err != nil:
 		return err
 	case standing.State == IssueRunning:
-		return fault.Refuse("%w of issue %d (pid %d)", ledger.ErrBusy, number, standing.Runs[len(standing.Runs)-1].Process.PID).
-			Try("wait for it, or stop it with `bridle issue cancel %d`", number)
+		return issueBusy(number, fmt.Sprintf(" (pid %d)", standing.Runs[len(standing.Runs)-1].Process.PID))
 	case !landed:
 		return nil
 	case standing.Tasks == nil:
@@ -147,6 +152,34 @@ func (p *Project) mayDeliver(options IssueOptions, landed bool) error {
 		return fault.Refuse("the work on issue %d has not landed", number).Try("finish it with `%s --publish`", remoteCommand(issueList(number)))
 	}
 	return nil
+}
+
+func issueBusy(number int, holder string) error {
+	return fault.Refuse("%w of issue %d%s", ledger.ErrBusy, number, holder).Try("wait for it, or stop it with `bridle issue cancel %d`", number)
+}
+
+// holdIssue locks the issue itself, since two runs that start together may each have chosen another branch.
+func (s *survey) holdIssue(ctx context.Context) (*ledger.Lock, error) {
+	f := s.facts
+	lock, err := ledger.Hold(ctx, s.Repo.StateDir(), issueList(f.Issue))
+	if errors.Is(err, ledger.ErrBusy) {
+		return nil, issueBusy(f.Issue, "")
+	} else if err != nil {
+		return nil, err
+	}
+	var begun *ledger.Delivery
+	store, err := s.durableLedger()
+	if err == nil {
+		begun, err = store.Delivery(issueList(f.Issue))
+	}
+	if begun != nil && begun.Branch != f.Branch {
+		err = fault.Refuse("another run has just started issue %d on %s", f.Issue, begun.Branch).Try("see `bridle issue status %d`", f.Issue)
+	}
+	if err != nil {
+		lock.Release()
+		return nil, err
+	}
+	return lock, nil
 }
 
 func (c *courier) runIssue(ctx context.Context, s *survey, taskCheck string, landed bool) error {
@@ -256,85 +289,6 @@ func (p *Project) InheritFlags(number int) error {
 	settings, err := config.Load(p.Root, flags, p.Env)
 	if err == nil {
 		p.Settings, p.flags = settings, flags
-	}
-	return err
-}
-
-// A QueuedIssue is what became of one issue of a queue, or what would.
-type QueuedIssue struct {
-	Issue    int            `json:"issue"`
-	Title    string         `json:"title"`
-	Plan     *IssuePlan     `json:"plan,omitempty"`
-	Standing *IssueStanding `json:"standing,omitempty"`
-	// Error says why it was refused, or stopped short.
-	Error string `json:"error,omitempty"`
-}
-
-// A Queue is the open issues that have all of some labels, oldest first.
-type Queue struct {
-	Labels []string
-	// Limit bounds the issues that agents are called for. Zero is no bound.
-	Limit   int
-	Execute bool
-}
-
-// RunQueue plans or runs a queue's issues one after another. One that fails or is refused holds no other,
-// but three that fail in a row, or a provider that has to be waited for, end it.
-func (p *Project) RunQueue(ctx context.Context, queue Queue, options IssueOptions, report func(ledger.Event)) ([]QueuedIssue, error) {
-	connection, err := p.connect(ctx, options.Repository, report)
-	if err != nil {
-		return nil, err
-	}
-	issues, err := connection.api.Labelled(ctx, queue.Labels)
-	if err != nil {
-		return nil, err
-	}
-	results, worked, failures := []QueuedIssue{}, 0, 0
-	var left error
-	for _, issue := range issues {
-		if queue.Limit > 0 && worked == queue.Limit {
-			break
-		}
-		result := QueuedIssue{Issue: issue.Number, Title: issue.Title}
-		err := p.runQueued(ctx, &result, queue.Execute, options, report)
-		if results = append(results, result); ctx.Err() != nil {
-			return results, ctx.Err()
-		}
-		if result.costs() {
-			if worked, failures = worked+1, failures+1; err == nil || fault.KindOf(err) == fault.Waiting {
-				failures = 0
-			}
-		}
-		switch waits := fault.KindOf(err) == fault.Waiting; {
-		case waits && !errors.Is(err, ErrUnfinished) && !errors.Is(err, errChecksUndecided), fault.KindOf(err) == fault.BadInput:
-			return results, err
-		case failures == sameFailureLimit:
-			return results, fault.New(fault.Failed, "%d issues in a row failed", failures).Try("look for a common cause with `bridle issue status %d`", issue.Number)
-		case err != nil && (left == nil || !waits):
-			left = fault.New(fault.KindOf(err), "%w", ErrUnfinished)
-		}
-	}
-	return results, left
-}
-
-func (q QueuedIssue) costs() bool {
-	return q.Plan != nil && len(q.Plan.Plan.Tasks) > 0 || q.Standing != nil && q.Standing.Tasks.RunSpend[task.Prompts] > 0
-}
-
-// runQueued gives the issue a project of its own, since a run changes its project's list and branch.
-func (p *Project) runQueued(ctx context.Context, result *QueuedIssue, execute bool, options IssueOptions, report func(ledger.Event)) error {
-	own, err := Open(p.Dir, p.flags, p.Env)
-	if err != nil {
-		return err
-	}
-	defer own.Close()
-	if own.Settings, options.Number = p.Settings, result.Issue; execute {
-		result.Standing, err = own.RunIssue(ctx, options, report)
-	} else {
-		result.Plan, err = own.PlanIssue(ctx, options, report)
-	}
-	if err != nil {
-		result.Error = text.Line(p.masker()(err.Error()), 1000)
 	}
 	return err
 }
