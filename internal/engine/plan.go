@@ -81,6 +81,9 @@ func (p *Project) Plan(options Options) (*Plan, error) {
 }
 
 func (p *Project) planBoard(board *Board, options Options) (_ *Plan, err error) {
+	if p.Settings.Jobs > config.MaxJobs && !p.Dispatched {
+		return nil, fault.Input("-j %d is too many for one machine", p.Settings.Jobs).Try("use a number of agents from 1 to %d, or bridle-fleet", config.MaxJobs)
+	}
 	board.lookAhead(options.Reset, p.Settings.Attempts)
 	plan := &Plan{Scope: board.Scope, Total: len(board.Entries), Tasks: []PlannedTask{}, reset: options.Reset, Notes: slices.Clone(board.list.Notes)}
 	if err := board.checkDependencies(); err != nil {
@@ -326,9 +329,6 @@ func (p *Project) planRepository(plan *Plan) error {
 			plan.Warnings = append(plan.Warnings, "a fleet gives each task a call of its own, whatever --batch says")
 		}
 		return nil
-	}
-	if p.Settings.Jobs > config.MaxJobs {
-		return fault.Input("-j %d is too many for one machine", p.Settings.Jobs).Try("use a number of agents from 1 to %d, or bridle-fleet", config.MaxJobs)
 	}
 	if err := p.Repo.CheckIdentity(); err != nil {
 		return err
