@@ -101,6 +101,10 @@ func pauseKey(choice config.Agent) string { return choice.Name + choice.Command 
 // turnedAway deals with a refusal of the choice that a call had come to. With no error, the call is made again.
 func (s *Session) turnedAway(ctx context.Context, a Assignment, choice config.Agent, refusal Refusal, waits *Patience) error {
 	primary := pauseKey(s.Settings.AgentFor(a.Role))
+	// Another worker has turned to the fallback since this call was launched.
+	if s.exhausted[primary] && choice != s.Settings.Fallback {
+		return nil
+	}
 	refusal.Agent, refusal.HasFallback = routeOf(choice), s.Settings.Fallback.Chosen() && !s.exhausted[primary]
 	// A fleet's run answers for all its workers.
 	if s.errand != nil {
