@@ -6,6 +6,7 @@ import (
 
 	"bridle/internal/check"
 	"bridle/internal/evidence"
+	"bridle/internal/fault"
 	"bridle/internal/mergequeue"
 	"bridle/internal/repo"
 	"bridle/internal/task"
@@ -47,6 +48,9 @@ func (b *Batch) Add(ctx context.Context, s Subject) (work, tree string, apart *S
 	}
 	q, err := b.prover.screen(ctx, s)
 	switch {
+	case s.Base != b.base && fault.KindOf(err) == fault.Refused:
+		// What looks like a fault of the environment may be the work of the members beneath, which is not proven yet.
+		return "", "", alone, nil
 	case err != nil:
 		return "", "", nil, err
 	case len(q.Problems) > 0:
