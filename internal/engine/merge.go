@@ -92,10 +92,9 @@ func (j *job) queueUp(ctx context.Context, candidate mergequeue.Candidate) (serv
 		return p.served, nil
 	}
 	// The batch has to be over before the record is the job's own again.
-	for !p.queue.Leave(j.task.Key) && p.dissolve != nil {
+	if !p.queue.Leave(j.task.Key) && p.dissolve != nil {
 		p.dissolve()
-		batches := p.batches
-		_ = j.await(context.WithoutCancel(ctx), func() bool { return p.batches != batches }) // the batch ends soon
+		_ = j.await(context.WithoutCancel(ctx), func() bool { return p.dissolve == nil }) // the batch ends soon
 	}
 	return p.served, err
 }

@@ -48,9 +48,13 @@ func (s *shift) startBatch(turn mergequeue.Batch) {
 			s.halt(err)
 		}
 		for _, j := range jobs {
-			j.berth.dissolve, j.berth.served = nil, b.fates[j.task.Key] == mergequeue.Left || b.fates[j.task.Key] == mergequeue.Landed
+			fate := b.fates[j.task.Key]
+			j.berth.dissolve, j.berth.served = nil, fate == mergequeue.Left || fate == mergequeue.Landed
+			// The next batch is taken before the job can leave the queue by itself.
+			if j.berth.cancelled != nil && !j.berth.served {
+				b.fates[j.task.Key] = mergequeue.Left
+			}
 		}
-		s.batches++
 		s.queue.Settle(turn, b.fates)
 		s.dispatch()
 	})

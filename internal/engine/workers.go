@@ -37,8 +37,6 @@ type shift struct {
 	idle    []*workspace
 	wanting int
 	queue   mergequeue.Queue
-	// batches counts those that are over.
-	batches int
 	// tried holds the task checks that have run on some base.
 	tried map[string]bool
 }
@@ -123,12 +121,16 @@ func (s *shift) stir() {
 func (s *shift) halt(err error) {
 	switch {
 	case err == nil:
-	case errors.Is(err, ErrLimit) || errors.Is(err, errSameFailure) || fault.KindOf(err) == fault.Waiting:
+	case windsDown(err):
 		s.stopped = cmp.Or(s.stopped, err)
-	case s.ctx.Err() == nil || s.stopped == nil || errors.Is(s.stopped, ErrLimit):
+	case s.stopped == nil || windsDown(s.stopped):
 		s.stopped = err
 		s.abort()
 	}
+}
+
+func windsDown(err error) bool {
+	return errors.Is(err, ErrLimit) || errors.Is(err, errSameFailure) || fault.KindOf(err) == fault.Waiting
 }
 
 // startReady starts the tasks that may run beside those under way.
