@@ -34,6 +34,8 @@ func TestNoHeavyImports(t *testing.T) {
 		"pgregory.net/rapid":                "it registers flags at start-up",
 		"bridle/internal/testenv":           "it is for tests",
 		"bridle/internal/agent/agenttest":   "it is for tests",
+		"github.com/goreleaser":             "it is for tools/release",
+		"github.com/spf13/cobra/doc":        "it is for tools/release",
 		"net/http/pprof":                    "it registers handlers at start-up",
 		"expvar":                            "it registers handlers at start-up",
 		"plugin":                            "it needs cgo",
@@ -93,7 +95,7 @@ func TestOurPackagesDoNoWorkBeforeMain(t *testing.T) {
 func TestAllocationsBeforeMainAreCapped(t *testing.T) {
 	const capInAll, capForHook, capInOneOfOurs = 3500, 1500, 200
 	binary := filepath.Join(t.TempDir(), "bridle")
-	build := exec.Command("go", "build", "-o", binary, ".")
+	build := exec.Command("go", "build", "-trimpath", "-o", binary, ".")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)

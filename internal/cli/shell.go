@@ -27,6 +27,19 @@ func MainOf(newRoot func(Shell) *cobra.Command) int {
 	})
 }
 
+// Tree returns bridle's commands, to be described and not run.
+func Tree() *cobra.Command {
+	return TreeOf(func(s Shell) *cobra.Command { return s.app.newCommands() })
+}
+
+// TreeOf is [Tree] for a program with other commands.
+func TreeOf(newRoot func(Shell) *cobra.Command) *cobra.Command {
+	a := &app{stdout: io.Discard, stderr: io.Discard}
+	root := a.furnish(newRoot(Shell{a}))
+	root.InitDefaultVersionFlag()
+	return root
+}
+
 // Env returns the user's environment.
 func (s Shell) Env() []string { return s.app.env }
 

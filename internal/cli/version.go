@@ -26,7 +26,7 @@ func (a *app) newVersion() *cobra.Command {
 				Go       string `json:"go"`
 				Platform string `json:"platform"`
 			}{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
-			return a.show(build, func() { a.printf("bridle %s (%s, %s)\n", build.Version, build.Go, build.Platform) })
+			return a.show(build, func() { a.printf("%s %s (%s, %s)\n", a.name(), build.Version, build.Go, build.Platform) })
 		},
 	}
 }
