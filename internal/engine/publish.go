@@ -272,14 +272,16 @@ func (c *courier) stillWanted(ctx context.Context) error {
 		return err
 	}
 	earlier, err := c.api.Pull(ctx, d.Pull)
-	switch {
-	case err != nil || earlier.Open:
-	case earlier.Merged:
-		d.Pull, d.PullURL = 0, ""
-	default:
-		err = closedPull(earlier)
+	if err != nil || earlier.Open {
+		return err
 	}
-	return err
+	// Only work that came after a merge calls for another pull request. After a squash, Git cannot tell that.
+	tip, err := c.tip()
+	if err != nil || !earlier.Merged || tip.ID == d.Published || tip.ID == earlier.Head {
+		return cmp.Or(err, closedPull(earlier))
+	}
+	d.Pull, d.PullURL = 0, ""
+	return nil
 }
 
 func closedPull(pull forge.Pull) error {
