@@ -298,14 +298,14 @@ func (c *courier) push(ctx context.Context, head string) (*forge.Page, error) {
 	if err != nil {
 		return nil, err
 	}
-	page, err := c.page(head, commits)
-	if err != nil {
-		return nil, err
-	}
 	if err := c.remote.PushReceipts(ctx, commits); err != nil {
 		return nil, err
 	}
 	crash.Point("receipts-pushed")
+	page, err := c.page(head)
+	if err != nil {
+		return nil, err
+	}
 	if head != c.pushed {
 		if err := c.remote.Push(ctx, d.Branch, head, c.pushed); err != nil {
 			return nil, err
@@ -317,7 +317,12 @@ func (c *courier) push(ctx context.Context, head string) (*forge.Page, error) {
 	return page, c.remember()
 }
 
-func (c *courier) page(head string, commits []repo.LogEntry) (*forge.Page, error) {
+// page reads the receipts afresh, since sending them has also brought those of other clones.
+func (c *courier) page(head string) (*forge.Page, error) {
+	commits, err := c.Repo.Log(c.base.ID + ".." + head)
+	if err != nil {
+		return nil, err
+	}
 	page := &forge.Page{Head: head, BaseHead: c.base.ID, Proof: c.delivery.Proof}
 	if c.issue != nil {
 		page.Closes = c.issue.Number

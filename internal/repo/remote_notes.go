@@ -10,8 +10,8 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// PushReceipts adds the receipts of some commits to the remote's. Those that others have pushed stay,
-// and those of work that is not being published stay here.
+// PushReceipts adds the receipts of some commits to the remote's. Those that others have pushed stay, and are
+// copied here. Those of work that is not being published stay here.
 func (m *Remote) PushReceipts(ctx context.Context, commits []LogEntry) (err error) {
 	const tries = 5
 	for range tries {
@@ -34,10 +34,10 @@ func (m *Remote) pushReceipts(ctx context.Context, commits []LogEntry) error {
 		}
 	}
 	ours, err := m.repo.addReceipts(theirs, commits)
-	if err != nil || ours == theirs {
-		return err
+	if err == nil && ours != theirs {
+		err = m.push(ctx, []Swap{{NotesRef, theirs.ID, ours.ID}})
 	}
-	if err := m.push(ctx, []Swap{{NotesRef, theirs.ID, ours.ID}}); err != nil {
+	if err != nil || ours.ID == "" {
 		return err
 	}
 	return m.repo.adoptNotes(ours)
