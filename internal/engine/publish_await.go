@@ -235,11 +235,7 @@ func (v *vigil) conclude(ctx context.Context, requested []forge.Review) error {
 	}
 	if page.Ready {
 		d.Ready, d.Rework = page.Head, nil
-		basis := text.Count(len(page.Remote.With(forge.Passed)), "remote check") + " passed"
-		if len(page.Remote) == 0 {
-			basis = "no remote check ran"
-		}
-		v.Emit(ledger.Event{Kind: ledger.PullReady, Commit: page.Head, Detail: d.PullURL, Message: fmt.Sprintf("PR_READY: %s at %.8s (%s)", d.PullURL, page.Head, basis)})
+		v.Emit(ledger.Event{Kind: ledger.PullReady, Commit: page.Head, Detail: d.PullURL, Message: fmt.Sprintf("PR_READY: %s at %.8s (%s)", d.PullURL, page.Head, page.Remote.Basis())})
 	}
 	return nil
 }

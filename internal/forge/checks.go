@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"bridle/internal/text"
 )
 
 // A Result is how a remote check stands.
@@ -66,9 +68,18 @@ func Weigh(head string, reported []Check, required []Requirement) Checks {
 	return checks
 }
 
-// HasRequired reports whether the base branch names the checks that count. Otherwise they all do.
+// HasRequired reports whether the base branch names the checks that count. Otherwise they all do, and so they do
+// if all that it names were skipped, as a job is when one that it needs has failed.
 func (checks Checks) HasRequired() bool {
-	return slices.ContainsFunc(checks, func(c Check) bool { return c.Required })
+	return slices.ContainsFunc(checks, func(c Check) bool { return c.Required && c.Result != Skipped })
+}
+
+// Basis says what a pass rests on. A check that was skipped did not run.
+func (checks Checks) Basis() string {
+	if passed := len(checks.With(Passed)); passed > 0 {
+		return text.Count(passed, "remote check") + " passed"
+	}
+	return "no remote check ran"
 }
 
 // With returns the checks that count and have one of the results.

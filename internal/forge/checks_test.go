@@ -22,6 +22,7 @@ func TestWhatTheChecksOfAHeadComeTo(t *testing.T) {
 		"optional failure":        {[]Check{on("unit", Passed), on("lint", Failed)}, unit, Passed},
 		"none required, one red":  {[]Check{on("unit", Pending), on("lint", Failed)}, nil, Failed},
 		"skipped":                 {[]Check{on("unit", Skipped)}, unit, Passed},
+		"skipped after a failure": {[]Check{on("unit", Skipped), on("build", Failed)}, unit, Failed},
 		"cancelled":               {[]Check{on("unit", Held)}, unit, Held},
 		"two of one name":         {[]Check{on("unit", Passed), on("unit", Failed)}, unit, Failed},
 		"reported by another app": {[]Check{on("unit", Passed)}, []Requirement{{Name: "unit", App: 2}}, Pending},
@@ -41,13 +42,15 @@ func TestAPassNeedsEveryRequiredCheckOnThatHead(t *testing.T) {
 		}
 	})
 	rapid.Check(t, func(t *rapid.T) {
-		reported, want := rapid.SliceOfN(checks, 0, 5).Draw(t, "checks"), true
+		reported, want, ran := rapid.SliceOfN(checks, 0, 5).Draw(t, "checks"), true, false
 		var required []Requirement
 		for _, name := range rapid.SliceOfN(names, 1, 2).Draw(t, "required") {
 			own := slices.DeleteFunc(slices.Clone(reported), func(c Check) bool { return c.Name != name || c.Head != "new" })
 			want = want && len(own) > 0 && !slices.ContainsFunc(own, func(c Check) bool { return c.Result != Passed && c.Result != Skipped })
+			ran = ran || slices.ContainsFunc(own, func(c Check) bool { return c.Result == Passed })
 			required = append(required, Requirement{Name: name})
 		}
+		want = want && (ran || !slices.ContainsFunc(reported, func(c Check) bool { return c.Head == "new" && c.Result != Passed && c.Result != Skipped }))
 		if got := Weigh("new", reported, required).Overall(); (got == Passed) != want {
 			t.Fatalf("got %s", got)
 		}

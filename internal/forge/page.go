@@ -65,10 +65,8 @@ func (p Page) String() string {
 		fmt.Fprintf(&out, "Closes #%d\n\n", p.Closes)
 	}
 	state := "Not ready yet: GitHub's checks have not all passed on it."
-	if p.Ready && len(p.Remote) == 0 {
-		state = "**PR_READY**: no remote check ran on it."
-	} else if p.Ready {
-		state = "**PR_READY**: the remote checks that count have passed on it."
+	if p.Ready {
+		state = "**PR_READY**: " + p.Remote.Basis() + " on it."
 	}
 	fmt.Fprintf(&out, "The head is %s, which holds the base's %s. %s\n", p.Head, p.BaseHead, state)
 	var commits, checks [][]string

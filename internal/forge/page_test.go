@@ -63,6 +63,14 @@ func TestAPageReplacesOnlyItsForerunner(t *testing.T) {
 	})
 }
 
+func TestAPageDoesNotSayThatSkippedChecksPassed(t *testing.T) {
+	for result, want := range map[Result]string{Skipped: "no remote check ran on it", Passed: "1 remote check passed on it"} {
+		if got := (Page{Ready: true, Remote: Checks{{Name: "unit", Result: result, Required: true}}}).String(); !strings.Contains(got, want) {
+			t.Errorf("want %q in:\n%s", want, got)
+		}
+	}
+}
+
 func TestTheLargestPageFitsInABody(t *testing.T) {
 	long := strings.Repeat(`@a\|`, 1000)
 	page := Page{
