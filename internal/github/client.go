@@ -22,9 +22,9 @@ import (
 const (
 	apiVersion     = "2022-11-28"
 	requestTimeout = 30 * time.Second
-	// maxReply bounds one reply, and maxPages one list, at 100 items a page.
-	maxReply = 32 << 20
-	maxPages = 100
+	// maxReply bounds one reply, and maxPages one list.
+	maxReply           = 32 << 20
+	maxPages, pageSize = 100, 100
 	// maxRetries bounds the repeats of one request after errors of the server or the network, and
 	// maxLimited those after rate limits.
 	maxRetries, maxLimited = 4, 6
@@ -258,7 +258,7 @@ func pages[P any](ctx context.Context, c *Client, query url.Values, path ...any)
 	if query == nil {
 		query = url.Values{}
 	}
-	query.Set("per_page", "100")
+	query.Set("per_page", strconv.Itoa(pageSize))
 	for address := c.address(query, path...); len(all) < maxPages; {
 		r, err := c.do(ctx, http.MethodGet, address, nil)
 		page, err := decode[P](r, err)
@@ -268,6 +268,10 @@ func pages[P any](ctx context.Context, c *Client, query url.Values, path ...any)
 		all = append(all, page)
 		link := nextLink().FindStringSubmatch(strings.Join(r.header.Values("Link"), ","))
 		if link == nil {
+			// A full page gains a link to the next without changing its ETag.
+			if items, _ := decode[[]json.RawMessage](r, nil); len(items) == pageSize {
+				delete(c.seen, address)
+			}
 			return all, nil
 		}
 		next, err := c.Endpoint.API.Parse(link[1])
@@ -277,7 +281,7 @@ func pages[P any](ctx context.Context, c *Client, query url.Values, path ...any)
 		}
 		address = next.String()
 	}
-	return nil, fault.Refuse("GitHub's list of %v has more than the %d items that Bridle reads", path[len(path)-1], maxPages*100)
+	return nil, fault.Refuse("GitHub's list of %v has more than the %d items that Bridle reads", path[len(path)-1], maxPages*pageSize)
 }
 
 // list returns the items of every page of a plain array.

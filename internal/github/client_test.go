@@ -115,6 +115,23 @@ func TestEveryPageIsReadAndAnUnchangedOneCostsNoQuota(t *testing.T) {
 	}
 }
 
+func TestAnItemThatStartsANewPageIsSeen(t *testing.T) {
+	r := newRig(t, func(*githubtest.State) {})
+	for _, count := range []int{pageSize, pageSize + 1} {
+		r.server.With(func(s *githubtest.State) { s.Issue(1).Comments = make([]githubtest.Post, count) })
+		if comments, err := r.Comments(t.Context(), 1); err != nil || len(comments) != count {
+			t.Errorf("got %d of %d comments, %v", len(comments), count, err)
+		}
+	}
+}
+
+func TestATitleIsNeverBlank(t *testing.T) {
+	r := newRig(t, func(s *githubtest.State) { s.Issue(1).Title = " \u202e\t" })
+	if issue, err := r.Issue(t.Context(), 1); err != nil || issue.Title != "Untitled" {
+		t.Errorf("got %q, %v", issue.Title, err)
+	}
+}
+
 func TestThereIsOnePullRequestWhateverBecomesOfARequest(t *testing.T) {
 	for name, prepare := range map[string]func(*githubtest.State){
 		"the reply is lost": func(s *githubtest.State) {

@@ -12,6 +12,7 @@ import (
 
 	"bridle/internal/fault"
 	"bridle/internal/forge"
+	"bridle/internal/text"
 )
 
 // A Repository is what Bridle needs to know of one.
@@ -57,6 +58,9 @@ type issueReply struct {
 }
 
 func (r issueReply) issue() forge.Issue {
+	if text.Line(r.Title, 256) == "" {
+		r.Title = "Untitled" // a commit and a pull request need one
+	}
 	return forge.Issue{Number: r.Number, Title: r.Title, Body: r.Body, URL: r.URL, Author: r.author(), Open: r.State == "open", IsPull: r.Pull != nil}
 }
 
