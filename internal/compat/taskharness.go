@@ -104,9 +104,14 @@ func (e usageError) Error() string { return string(e) }
 func TaskHarness(ctx context.Context, words []string, console Console) int {
 	commands := deliveryCommands()
 	// The command is an operand, so flags may come before it.
-	parsed, _ := syntax{operand: "COMMAND", flags: deliveryCommand{}.syntax().flags}.parse(words)
-	i := slices.IndexFunc(commands, func(c deliveryCommand) bool { return c.name == parsed.operand || len(words) > 0 && c.name == words[0] })
+	parsed, err := syntax{operand: "COMMAND", flags: deliveryCommand{}.syntax().flags}.parse(words)
+	i := slices.IndexFunc(commands, func(c deliveryCommand) bool {
+		return c.name == parsed.operand || parsed.operand == "" && slices.Contains(words, c.name)
+	})
 	if i < 0 {
+		if words = strings.Fields(parsed.operand); errors.Is(err, errHelp) {
+			words = []string{"--help"}
+		}
 		var summaries []summary
 		for _, c := range commands {
 			summaries = append(summaries, summary{c.name, c.about})
@@ -115,7 +120,7 @@ func TaskHarness(ctx context.Context, words []string, console Console) int {
 	}
 	command := commands[i]
 	usage := fmt.Sprintf("usage: %s %s %s\n", TaskHarnessName, command.name, command.syntax().usage())
-	parsed, err := syntax{operand: "COMMAND", flags: command.syntax().flags}.parse(words)
+	parsed, err = syntax{operand: "COMMAND", flags: command.syntax().flags}.parse(words)
 	code := 0
 	if errors.Is(err, errHelp) {
 		fmt.Fprintf(console.Stdout, "%s\n%s.\n", usage, command.about)
@@ -149,6 +154,8 @@ func (d *delivery) carryOut(command deliveryCommand) (code int, err error) {
 	}
 	if resolved, err := filepath.EvalSymlinks(d.root); err == nil {
 		d.root = resolved
+	} else if command.name != "init" && command.name != "list" {
+		return 0, fault.Input("%w", err).Try("give --root a directory that exists")
 	}
 	return command.run(d)
 }
