@@ -114,8 +114,10 @@ func TestAStoppedWorkerAndACancelledRunKeepTheirWork(t *testing.T) {
 	m.awaitFile("at-ash")
 	m.sh("bridle-fleet status")
 	m.wantSaid("1 running", "on ash")
-	m.exits(4, run+" --attempts 9")
-	m.wantSaid("another run of the fleet holds the branch main")
+	for _, other := range []string{" --attempts 9", " --reset", " --heartbeat 9s"} {
+		m.exits(4, run+other)
+		m.wantSaid("another run of the fleet holds the branch main")
+	}
 	m.exits(4, "bridle-fleet task skip 1")
 	m.wantSaid("task 1 is running")
 
@@ -155,4 +157,58 @@ func TestARemoteThatDeclinesStopsTheRunAndLosesNothing(t *testing.T) {
 	m.wantSaid("main is protected", "--branch")
 	m.sh(`rm "$REMOTE/hooks/pre-receive"; ` + run)
 	m.want(`wc -l <"$OUT/calls" | tr -d ' '`, "1")
+}
+
+func TestAKilledWorkersPromptCountsInLaterRuns(t *testing.T) {
+	m := newTeam(t, tasks(2)+"; echo 'limits: {prompts: 2}' >bridle.yaml", holdOn+"hold 1\n"+writeOwnFile)
+	first := m.hire("ash")
+	client := m.start("client", run+" --heartbeat 4s")
+	m.awaitFile("at-1")
+	first.end()
+	m.hire("birch")
+	m.finish(client, 1)
+	m.exits(1, run)
+	m.wantSaid("2 prompts used")
+	m.want(`wc -l <"$OUT/calls" | tr -d ' '; `+landedTasks, "2\n1")
+}
+
+func TestAPaidTurnOutlastsAnOutageOfTheRemote(t *testing.T) {
+	m := newTeam(t, tasks(1), holdOn+"hold 1\n"+writeOwnFile)
+	first := m.hire("ash")
+	client := m.start("client", run)
+	m.awaitFile("at-1")
+	m.sh(`mv "$REMOTE" "$REMOTE.away"; : >"$OUT/go-1"`)
+	m.await(client, "ash keeps its work until it can push")
+	// Not even a stop ends that at once.
+	first.signal(syscall.SIGTERM)
+	m.sh(`mv "$REMOTE.away" "$REMOTE"`)
+	m.finish(first, 0)
+	m.hire("birch")
+	m.finish(client, 0)
+	m.want(`wc -l <"$OUT/calls" | tr -d ' '; git -C "$REMOTE" show main:1.txt`, "1\nash")
+}
+
+// A receipt arrives for another branch between the landing's pull and its push.
+func TestReceiptsOfAnotherBranchDoNotUndoALanding(t *testing.T) {
+	m := newTeam(t, tasks(1), writeOwnFile)
+	m.write("busy-receive", `if git show HEAD:tasks.md | grep -q '\[x\]' && mkdir "$OUT/noted" 2>/dev/null; then
+	env -u GIT_DIR git -C "$1" notes --ref bridle add -m theirs main
+fi
+exec git receive-pack "$@"
+`)
+	m.hire("ash", "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=remote.origin.receivepack", "GIT_CONFIG_VALUE_0=sh "+filepath.Join(m.dir, "busy-receive"))
+	if m.sh(run); strings.Contains(m.said, "takes over") {
+		t.Errorf("the landing was done again:\n%s", m.said)
+	}
+	m.want(`cd "$REMOTE"; git notes --ref bridle show main^; git notes --ref bridle show main | grep -o proven | uniq`, "theirs\nproven")
+}
+
+func TestAServerThatRefusesUpdatesStopsTheRun(t *testing.T) {
+	m := newTeam(t, tasks(1), writeOwnFile)
+	m.server = newServer(t, filepath.Join(m.dir, "server"), "--dynamic-config-value", "frontend.enableUpdateWorkflowExecution=false")
+	t.Cleanup(m.server.end)
+	m.hire("ash")
+	m.exits(4, run)
+	m.wantSaid("Temporal refuses the update")
+	m.sh(`[ ! -e "$OUT/calls" ]`)
 }

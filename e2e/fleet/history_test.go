@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"bytes"
 	"flag"
 	"os"
 	"path/filepath"
@@ -63,7 +64,9 @@ func (m *team) keep(name string, h *history.History) {
 		return
 	}
 	data, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(h)
-	if err == nil {
+	// The SDK names a worker's own queue after its host.
+	if host, _ := os.Hostname(); err == nil {
+		data = bytes.ReplaceAll(data, []byte(`"`+host+":"), []byte(`"worker:`))
 		err = os.WriteFile(filepath.Join("..", "..", "internal", "fleet", "testdata", *record+"-"+name+".json"), data, 0o644)
 	}
 	if err != nil {
@@ -84,6 +87,9 @@ func TestALongListContinuesAsNew(t *testing.T) {
 	all := m.histories()
 	if len(all) < 2 {
 		t.Fatalf("the run was one workflow of %d events", len(all[0].Events))
+	}
+	if who := all[len(all)-1].Events[0].GetWorkflowExecutionStartedEventAttributes().GetIdentity(); who != "bridle-fleet" {
+		t.Errorf("history names the client as %q", who)
 	}
 	m.keep("continued", all[len(all)-1])
 	m.keep("limited", all[0])

@@ -103,6 +103,7 @@ func (p *process) said() string {
 type server struct {
 	*process
 	dir, address string
+	flags        []string
 }
 
 func freePort(t testing.TB) string {
@@ -114,8 +115,8 @@ func freePort(t testing.TB) string {
 	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 }
 
-func newServer(t testing.TB, dir string) *server {
-	s := &server{dir: dir, address: "127.0.0.1:" + freePort(t)}
+func newServer(t testing.TB, dir string, flags ...string) *server {
+	s := &server{dir: dir, flags: flags, address: "127.0.0.1:" + freePort(t)}
 	s.start(t)
 	return s
 }
@@ -126,7 +127,8 @@ func (s *server) start(t testing.TB) {
 		t.Fatal(err)
 	}
 	_, port, _ := net.SplitHostPort(s.address)
-	s.process = spawn(t, s.dir, env, filepath.Join(s.dir, "log"), temporal, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port, "--db-filename", "temporal.db")
+	argv := []string{temporal, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port, "--db-filename", "temporal.db"}
+	s.process = spawn(t, s.dir, env, filepath.Join(s.dir, "log"), append(argv, s.flags...)...)
 	eventually(t, "the server to start", s.said, func() bool { return strings.Contains(s.said(), ":"+port) })
 }
 

@@ -91,6 +91,10 @@ func TestLimitsHoldForTheWholeFleet(t *testing.T) {
 		m.wantSaid("3 prompts used, and limits.prompts is 3")
 		m.want(calls, "3\n4")
 	}
+	m.sh(run + " --dry-run")
+	m.wantSaid("it would launch no agent: .*3 prompts used")
+	m.exits(1, run+" --preflight")
+	m.wantSaid("3 prompts used")
 	m.exits(1, run+" -j 4 --reset --max-iterations 2")
 	m.wantSaid("max-iterations is 2")
 	m.want(calls, "5\n6")
@@ -128,6 +132,8 @@ func TestAPersonDecidesDuringARunAndAfterIt(t *testing.T) {
 
 	m.sh("bridle-fleet task skip 5; bridle-fleet task accept 3")
 	m.wantTasks("attested proven attested proven skipped")
+	m.sh("bridle-fleet log 2")
+	m.wantSaid("you asked for a retry: the key is under the mat")
 	m.want(`wc -l <"$OUT/calls" | tr -d ' '`, "6")
 }
 
@@ -137,6 +143,9 @@ func TestTheSweepReopensATaskThatALaterOneBroke(t *testing.T) {
 	m.hire("ash")
 	m.sh(run)
 	m.wantSaid("reopened task 1")
+	if strings.Contains(m.said, "The last run began") {
+		t.Errorf("the summary is that of `status`:\n%s", m.said)
+	}
 	m.want(landedTasks, "1 1 2")
 }
 
@@ -147,9 +156,26 @@ func TestTheTeamPipelineLandsFromAWorker(t *testing.T) {
 		*) verdict pass ;;
 		esac`)
 	m.hire("ash")
-	m.sh(run + " --pipeline team -j 2")
+	// Only the user's environment names the pipeline.
+	m.sh("BRIDLE_PIPELINE=team " + run + " -j 2")
 	m.want(landedTasks, "1 2")
 	m.want(`grep '^1 ' "$OUT/calls" | cut -d' ' -f2 | paste -sd' ' -`, "implementer reviewer test-engineer evidence-auditor")
+}
+
+func TestABatchSharesItsCallsAndIsSplitWhereOneTaskFails(t *testing.T) {
+	m := newTeam(t, tasks(6), `ids=$(echo ${BRIDLE_TASK_IDS:-$BRIDLE_TASK_ID})
+		echo "$BRIDLE_ROLE $ids" >>"$OUT/batches"
+		as reviewer && verdict pass "\"tasks\": [$(printf '{"id": "%s", "verdict": "pass"},' $ids | sed 's/,$//')]"
+		for id in $ids; do [ "$id: $ids" = "6: 4 5 6" ] || echo "$MACHINE" >"$id.txt"; done`)
+	m.hire("ash")
+	m.hire("birch")
+	m.sh(run + " --batch 3 -j 2 --pipeline review --attempts 1")
+	if n := strings.Count(m.said, "] landed"); n != 6 {
+		t.Errorf("%d landings were shown, want 6:\n%s", n, m.said)
+	}
+	m.want(landedTasks, numbers(6))
+	m.want(`sort "$OUT/batches" | paste -sd, -`, "implementer 1 2 3,implementer 4 5,implementer 4 5 6,implementer 6,reviewer 1 2 3,reviewer 4 5,reviewer 6")
+	m.sh(`git pull -q; git fetch -q origin 'refs/notes/*:refs/notes/*'; bridle verify start..HEAD --strict --check 'sh test.sh add' --task-check 'test -s "$BRIDLE_TASK_ID.txt"'`)
 }
 
 func TestSecretsDiffsAndLogsStayOutOfHistoryAndSecretsOffTheRemote(t *testing.T) {
@@ -191,17 +217,23 @@ func TestWhatCannotWorkIsRefusedWithTheWayOut(t *testing.T) {
 		{4, run + " --remote other", "there is no remote other"},
 		{2, run + " --heartbeat 1s", "at least 2s"},
 		{2, run + " --task 7", `has no task "7"`},
-		{0, run + " --batch 2 --dry-run", "whatever --batch says"},
+		{2, run + " --publish", "a fleet does not do.*`bridle` itself"},
+		{2, run + " --base main", "--base is for publishing"},
+		{2, "export MODEL_API_KEY=0f9e8d7c6b5a4321; " + run + ` --check "ask $MODEL_API_KEY"`, "--check holds a secret"},
 		{2, "echo '- [ ] One' >../outside.md; " + run + " --tasks ../outside.md", "outside the repository"},
 		{4, "bridle-fleet worker /nowhere.git", "check the network"},
 		{4, "bridle-fleet -C / worker", "not in a clone"},
 		{0, "echo '- [ ] Two' >>tasks.md; " + run + " --dry-run", "workers see only what is pushed, and so not your edits to tasks.md"},
 		{4, "git switch -q -c unpushed; " + run, "the remote has no branch unpushed"},
+		{2, "mkdir art; echo '*.psd filter=lfs' >art/.gitattributes; git add art; git commit -q -m Art; git push -q origin HEAD; " + run, "Git LFS.*`bridle` itself"},
 	} {
 		m.exits(c.code, c.script)
 		m.wantSaid(c.says)
 	}
 	m.want(`git ls-remote origin 'refs/bridle/*'`, "")
+	const flagsOfRun = ` run --help | sed -n 's/^ *\(-., \)*\(--[a-z-]*\).*/\2/p' | sort`
+	m.want("bridle-fleet"+flagsOfRun+" >../flags; bridle"+flagsOfRun+" | grep -vxFf ../flags | paste -sd' ' -",
+		"--base --checks-wait --expected-head --publish --remote-checks --repo --rework")
 }
 
 func TestDevServesAFirstRunAndLeavesNothingBehind(t *testing.T) {

@@ -6,11 +6,14 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"bridle/internal/config"
 	"bridle/internal/engine"
+	"bridle/internal/fault"
 	"bridle/internal/ledger"
 )
 
@@ -73,8 +76,26 @@ func (s Shell) DryRun(project *engine.Project, options engine.Options) error {
 // SettingsFlags adds the flags of the named settings.
 func SettingsFlags(cmd *cobra.Command, names ...string) { settingsFlags(cmd, names...) }
 
-// RunFlags adds the flags of `bridle run`.
-func (s Shell) RunFlags(cmd *cobra.Command) *RunChoices { return s.app.runFlags(cmd) }
+// RunFlags adds the flags of `bridle run`. Those that are about publishing are hidden, and refused with the way to publish.
+func (s Shell) RunFlags(cmd *cobra.Command) *RunChoices {
+	choices := s.app.runFlags(cmd)
+	var refused []*pflag.Flag
+	s.app.newRun().Flags().VisitAll(func(flag *pflag.Flag) {
+		// A fleet has a --remote of its own.
+		if cmd.Flags().Lookup(flag.Name) == nil && flag.Name != "remote" {
+			flag.Hidden, refused = true, append(refused, flag)
+			cmd.Flags().AddFlag(flag)
+		}
+	})
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if at := slices.IndexFunc(refused, func(flag *pflag.Flag) bool { return flag.Changed }); at >= 0 {
+			return fault.Input("--%s is for publishing, which a fleet does not do", refused[at].Name).
+				Try("run without it; then pull the branch and its receipts, and give --publish to a run of `bridle` itself")
+		}
+		return nil
+	}
+	return choices
+}
 
 // Within gives a command its project, once or several times over.
 type Within func(cmd *cobra.Command, args []string, do func(*engine.Project) error) error

@@ -153,6 +153,19 @@ type Value struct {
 	Source string `json:"source"`
 }
 
+// EnvironmentAsFlags returns, by flag name, the settings that environment variables gave.
+func (s *Settings) EnvironmentAsFlags() map[string]string {
+	flags := map[string]string{}
+	for _, option := range Options() {
+		for _, value := range s.Values {
+			if option.Flag != "" && value.Key == option.Key && value.Source == "$"+option.Env {
+				flags[option.Flag] = value.Value
+			}
+		}
+	}
+	return flags
+}
+
 // Home returns the directory for workspaces and proving checkouts.
 func Home(env []string) (string, error) {
 	if home := proc.Getenv(env, "BRIDLE_HOME"); home != "" {

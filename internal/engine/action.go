@@ -87,6 +87,9 @@ func (p *Project) decide(id, word string, change func(*Entry, *ledger.Record) er
 		return nil, err
 	}
 	last, err := store.LastRun(p.book.Scope)
+	if p.Dispatched {
+		last = &ledger.Run{Scope: p.book.Scope} // the runs were on other machines
+	}
 	if last != nil {
 		err = store.AddEvent(last, ledger.Event{
 			Time: time.Now(), Kind: ledger.Decision, Task: entry.ID, Key: entry.Key, Attempt: attempt,

@@ -74,7 +74,7 @@ func (j *job) carryOut(ctx context.Context) (err error) {
 	for j.record.State.Next().Action != pipeline.Stop {
 		var seen pipeline.Observation
 		served := false
-		if err = j.mayGoOn(ctx); err == nil {
+		if err = j.mayGoOn(); err == nil {
 			served, err = j.takePlace(ctx)
 		}
 		if served {
@@ -86,7 +86,7 @@ func (j *job) carryOut(ctx context.Context) (err error) {
 			seen, err = halted, nil
 		}
 		if errors.Is(err, errHandOn) {
-			delete(j.selection, j.task.Key)
+			j.handOn()
 			return nil
 		} else if errors.Is(err, errTicked) {
 			j.notice("the task has been ticked in the list, so it is left at that")

@@ -24,13 +24,15 @@ type Errand struct {
 	Routes, Exhausted []Route
 	// Permit is asked before every launch of an agent.
 	Permit func(context.Context, Launch) (bool, error)
-	// Checkpoint is called when a paid turn has been stored.
-	Checkpoint func(context.Context) error
+	// Checkpoint is called when a prompt has been counted and is about to be sent, and when a paid turn has been stored.
+	Checkpoint func() error
 	Report     func(ledger.Event)
 
 	// due is the kind of work in hand, and paid is set from a launch until the next checkpoint.
 	due  Due
 	paid bool
+	// parted holds the keys of the tasks whose group was split. The run has to schedule those afresh.
+	parted []string
 }
 
 // A Route names the agent that a worker needs for a piece of work.
@@ -92,12 +94,17 @@ type Handover struct {
 	Attempt int    `json:"attempt,omitempty"`
 	Due     Due    `json:"due,omitempty"`
 	Agent   Route  `json:"agent,omitempty"`
+	// With holds the keys of the tasks that share this one's calls.
+	With []string `json:"with,omitempty"`
 	// Launches is set if the work cannot go on without launching that agent.
 	Launches bool `json:"launches,omitempty"`
 	// Finished is the last event of a task that has come to a halt, and Failure is how it failed.
 	Finished *ledger.Event `json:"finished,omitempty"`
 	Failure  Failure       `json:"failure,omitzero"`
 }
+
+// Keys returns those of all the tasks that the work is for.
+func (h Handover) Keys() []string { return append([]string{h.Key}, h.With...) }
 
 // A Launch is an agent that is about to be paid for.
 type Launch struct {
@@ -121,6 +128,13 @@ func (e *Errand) permit(ctx context.Context, choice config.Agent, a Assignment) 
 		return errHandOn
 	}
 	return err
+}
+
+func (e *Errand) checkpoint() error {
+	if e == nil {
+		return nil
+	}
+	return e.Checkpoint()
 }
 
 // beginErrand holds the mirror's branch, and selects what the run does.
@@ -169,8 +183,10 @@ func keySet(keys []string) map[string]bool {
 // Advance takes tasks as far as one kind of work goes, and says what each needs next.
 // Its error is a [Refusal] if a provider turned an agent away.
 func (p *Project) Advance(ctx context.Context, e Errand, due Due, keys []string) ([]Handover, error) {
-	// Tasks that are to land together go through the merge queue.
-	e.due, p.Settings.Jobs = due, len(keys)
+	// Tasks that are to land together go through the merge queue. Those of a turn are one group.
+	if e.due, p.Settings.Jobs = due, 1; due == Landing {
+		p.Settings.Jobs = len(keys)
+	}
 	r, err := p.beginErrand(ctx, &e, Options{})
 	if err != nil {
 		return nil, err
@@ -200,10 +216,15 @@ func (r *runner) handover(board *Board, entry *Entry) Handover {
 		event.Time = time.Now()
 		return Handover{Key: entry.Key, Task: entry.ID, Finished: &event, Failure: failureOf(record)}
 	}
-	if !entry.open() || entry.Held {
+	group := cmp.Or(entry.record, &ledger.Record{}).Group
+	if !entry.open() || entry.Held || slices.Contains(r.errand.parted, entry.Key) || slices.Index(group, entry.Key) > 0 {
 		return Handover{Key: entry.Key, Task: entry.ID}
 	}
-	return r.errand.next(r.Project, board, entry)
+	next := r.errand.next(r.Project, board, entry)
+	if len(group) > 1 {
+		next.With = group[1:]
+	}
+	return next
 }
 
 // next returns what an open task needs.
@@ -241,7 +262,7 @@ func dueFor(step pipeline.Step) Due {
 }
 
 // mayGoOn returns errHandOn if the job's next step is for another errand. Before any other, it stores what has been paid for.
-func (j *job) mayGoOn(ctx context.Context) error {
+func (j *job) mayGoOn() error {
 	e, state := j.errand, j.record.State
 	if e == nil {
 		return nil
@@ -256,7 +277,14 @@ func (j *job) mayGoOn(ctx context.Context) error {
 		return errHandOn
 	case e.paid && e.due == Turn:
 		e.paid = false
-		return e.Checkpoint(ctx)
+		return e.Checkpoint()
 	}
 	return nil
+}
+
+// handOn keeps the errand from taking the job's tasks again.
+func (j *job) handOn() {
+	for _, m := range j.members() {
+		delete(j.selection, m.task.Key)
+	}
 }

@@ -39,7 +39,7 @@ func (p *Project) OpenRun(ctx context.Context, e Errand, options Options) error 
 	if err != nil {
 		return err
 	}
-	switch err = r.announce(plan); {
+	switch err = cmp.Or(r.announce(plan), r.checkLimits()); {
 	case err == nil && options.Preflight:
 		err = r.preflight(ctx, plan)
 	case err == nil:
@@ -48,21 +48,24 @@ func (p *Project) OpenRun(ctx context.Context, e Errand, options Options) error 
 	return errors.Join(err, r.End(err))
 }
 
-// Survey returns at most so many tasks that may start beside those in hand. It writes nothing.
-func (p *Project) Survey(e Errand, inHand []string, most int) ([]Handover, error) {
+// Survey returns at most so many tasks, or groups of them, that may start beside those in hand. It writes nothing.
+func (p *Project) Survey(e Errand, options Options, inHand []string, most int) ([]Handover, error) {
 	board, err := p.Board()
 	if err != nil {
 		return nil, err
 	}
 	records, err := p.ledger.Records(board.Scope)
-	selection := e.selection(records)
-	items := board.items(func(entry *Entry) bool { return selection == nil || selection[entry.Key] })
-	for i, entry := range board.Entries {
-		items[i].Running = entry.open() && slices.Contains(inHand, entry.Key)
+	selection, running := e.selection(records), keySet(inHand)
+	for _, entry := range board.Entries {
+		running[entry.Key] = running[entry.Key] && entry.open()
 	}
 	var ready []Handover
-	for _, group := range task.Startable(items, most, 1) {
-		ready = append(ready, e.next(p, board, board.Entries[group[0]]))
+	for _, group := range p.nextGroups(board, options, func(entry *Entry) bool { return selection == nil || selection[entry.Key] }, running, most) {
+		next := e.next(p, board, board.Entries[group[0]])
+		for _, i := range group[1:] {
+			next.With = append(next.With, board.Entries[i].Key)
+		}
+		ready = append(ready, next)
 	}
 	return ready, err
 }

@@ -45,12 +45,13 @@ func (p *Project) party(board *Board, entry *Entry) string {
 
 func untouched(record *ledger.Record) bool {
 	state := record.State
-	return state.Work == record.Base.Tree && state.Attempt <= 1 && len(state.Feedback) == 0 && !state.Accepted && record.Landing == nil && record.Supervision == nil
+	return state.Work == record.Base.Tree && state.Attempt <= 1 && len(state.Feedback) == 0 && state.Approval == nil && !state.Accepted &&
+		record.Landing == nil && record.Supervision == nil
 }
 
 // groupSize returns how many tasks one call may have.
 func (p *Project) groupSize(options Options) int {
-	if options.Once || p.Dispatched {
+	if options.Once {
 		return 1
 	}
 	return max(p.Settings.Batch, 1)
@@ -103,7 +104,9 @@ func (j *job) gather() error {
 		if m.record.Group = keys; m.record.State.Pipeline.Judged() {
 			j.record.State.Pipeline = pipeline.Review
 		}
-		m.notice("one call has %s; `bridle log %s` shows it", text.List(j.memberIDs(), 12), text.ShellWord(j.task.ID))
+		if j.errand == nil || j.errand.due == Turn {
+			m.notice("one call has %s; `%s %s` shows it", text.List(j.memberIDs(), 12), j.ownCommand("bridle log"), text.ShellWord(j.task.ID))
+		}
 	}
 	return j.saveMembers()
 }
@@ -192,6 +195,10 @@ func (j *job) split() error {
 		m.record.State = m.record.State.Observe(pipeline.Halted{Cause: pipeline.AgentBlocked, Reason: errStopped.Error()}, j.Settings.Attempts)
 		m.finished = append(m.finished, m.record)
 		m.reportHalt(m.record)
+	}
+	if j.errand != nil {
+		j.errand.parted = append(j.errand.parted, keysOf(g.members)...)
+		j.handOn()
 	}
 	return j.saveMembers()
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -44,9 +45,17 @@ func Deadline(until, lastUntil string, last, now time.Time) time.Time {
 	return moment
 }
 
+// spend returns what counts against a scope's limits. A mirror's ledger has totals only of its own calls, so there the fleet says.
+func (p *Project) spend(scope ledger.Scope) (task.Usage, error) {
+	if p.Dispatched {
+		return cmp.Or(p.Standing, &Standing{}).Spend, nil
+	}
+	return p.ledger.Spend(scope)
+}
+
 // checkLimits is asked before every launch of an agent.
 func (s *Session) checkLimits() error {
-	spent, err := s.store.Spend(s.run.Scope)
+	spent, err := s.spend(s.run.Scope)
 	if err != nil {
 		return err
 	}

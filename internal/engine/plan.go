@@ -53,6 +53,7 @@ type Plan struct {
 
 	selection map[string]bool
 	reset     bool
+	reached   error
 }
 
 // A PlannedTask is one task of a plan.
@@ -325,9 +326,7 @@ func (p *Project) planRepository(plan *Plan) error {
 		return err
 	}
 	if p.Dispatched {
-		if plan.Sandbox = "each worker's own"; p.Settings.Batch > 1 {
-			plan.Warnings = append(plan.Warnings, "a fleet gives each task a call of its own, whatever --batch says")
-		}
+		plan.Sandbox = "each worker's own"
 		return nil
 	}
 	if err := p.Repo.CheckIdentity(); err != nil {
@@ -382,7 +381,7 @@ func (p *Project) planLimits(plan *Plan) error {
 	if limit, set := p.Settings.Spend[task.Prompts]; set && float64(plan.Prompts) > limit {
 		plan.Notes = append(plan.Notes, fmt.Sprintf("the list needs at least %d prompts, and limits.prompts is %g", plan.Prompts, limit))
 	}
-	spent, err := p.ledger.Spend(plan.Scope)
+	spent, err := p.spend(plan.Scope)
 	if err != nil {
 		return err
 	}
@@ -390,8 +389,12 @@ func (p *Project) planLimits(plan *Plan) error {
 		spent = nil
 	}
 	previous, err := p.ledger.LastRunUntil(plan.Scope, p.Settings.Until)
-	if reached := LimitsOf(p.Settings, deadline(p.Settings.Until, previous, time.Now())).Reached(time.Now(), spent); reached != nil && len(plan.Tasks) > 0 {
-		plan.Stopped = reached.Error()
+	until := deadline(p.Settings.Until, previous, time.Now())
+	if p.Standing != nil {
+		until = p.Standing.Deadline
+	}
+	if reached := LimitsOf(p.Settings, until).Reached(time.Now(), spent); reached != nil && len(plan.Tasks) > 0 {
+		plan.Stopped, plan.reached = reached.Error(), reached
 	}
 	return err
 }

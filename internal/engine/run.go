@@ -233,8 +233,8 @@ func (r *runner) ensureBranch() error {
 }
 
 func (r *runner) preflight(ctx context.Context, plan *Plan) error {
-	if plan.Stopped != "" {
-		return r.checkLimits()
+	if plan.reached != nil {
+		return cmp.Or(r.checkLimits(), plan.reached)
 	}
 	for role := range plan.Agents {
 		choice := r.Settings.AgentFor(role)

@@ -77,6 +77,8 @@ type Standing struct {
 	Running         bool
 	Stopped         string
 	Spend, RunSpend task.Usage
+	// Deadline is the moment that a fleet's --until stands for.
+	Deadline time.Time
 	// InHand says, by key, where a fleet has each task that it is at work on.
 	InHand map[string]string
 }

@@ -18,6 +18,9 @@ import (
 // backlog is how many tasks may be under way for each worker, counting those that wait in the merge queue.
 const backlog = 4
 
+// Room returns how many more tasks may start in a run with so many workers, of which some are free.
+func Room(workers, free, underWay int) int { return min(free, backlog*workers-underWay) }
+
 // A shift is the tasks that are under way, from when a run starts taking them until none is ready. The floor guards it.
 type shift struct {
 	*runner
@@ -135,7 +138,7 @@ func windsDown(err error) bool {
 
 // startReady starts the tasks that may run beside those under way.
 func (s *shift) startReady() error {
-	room := min(len(s.idle)-s.wanting, backlog*s.workers()-len(s.jobs))
+	room := Room(s.workers(), len(s.idle)-s.wanting, len(s.jobs))
 	if s.Once {
 		room = min(room, 1-len(s.jobs)-len(s.finished))
 	}
@@ -146,19 +149,13 @@ func (s *shift) startReady() error {
 	if err = cmp.Or(err, s.ctx.Err()); err != nil {
 		return err
 	}
-	items := board.items(s.selected)
-	running, size := map[string]bool{}, s.groupSize(s.Options)
+	running := map[string]bool{}
 	for _, j := range s.jobs {
 		for _, m := range j.members() {
 			running[m.task.Key] = true
 		}
 	}
-	for i, entry := range board.Entries {
-		if items[i].Running = running[entry.Key]; size > 1 && items[i].Ready {
-			items[i].Party = s.party(board, entry)
-		}
-	}
-	for _, indexes := range task.Startable(items, room, size) {
+	for _, indexes := range s.nextGroups(board, s.Options, s.selected, running, room) {
 		if err := s.sameFailure(); err != nil && s.ended {
 			return err
 		}
@@ -172,6 +169,17 @@ func (s *shift) startReady() error {
 		s.start(members[0])
 	}
 	return nil
+}
+
+// nextGroups returns at most so many groups of selected tasks, by their places on the board, that may run beside the running ones.
+func (p *Project) nextGroups(board *Board, options Options, selected func(*Entry) bool, running map[string]bool, most int) [][]int {
+	items, size := board.items(selected), p.groupSize(options)
+	for i, entry := range board.Entries {
+		if items[i].Running = running[entry.Key]; size > 1 && items[i].Ready {
+			items[i].Party = p.party(board, entry)
+		}
+	}
+	return task.Startable(items, most, size)
 }
 
 // start gives a job a workspace and a goroutine. Jobs begin in the order of the list, so that a limit stops the last.

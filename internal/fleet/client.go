@@ -33,6 +33,8 @@ func connect(ctx context.Context) (client.Client, error) {
 func dial(ctx context.Context, options client.Options) (client.Client, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
+	// The SDK's own would put the user's host and process into history.
+	options.Identity = "bridle-fleet"
 	options.Logger = log.NewStructuredLogger(slog.New(slog.DiscardHandler))
 	connected, err := client.DialContext(ctx, options)
 	if err != nil {

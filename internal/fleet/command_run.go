@@ -53,6 +53,9 @@ func (p *program) newRun() *cobra.Command {
 			return err
 		}
 		if choices.DryRun {
+			if _, _, err := d.draft(wish, heartbeat); err != nil {
+				return err
+			}
 			return p.DryRun(d.project, wish.Options)
 		}
 		return d.run(cmd.Context(), wish, heartbeat)
@@ -78,8 +81,29 @@ func (d *desk) prepare(cmd *cobra.Command, choices *cli.RunChoices) (wish mirror
 	if err := d.open(wish); err != nil {
 		return wish, err
 	}
+	// Workers have other environments.
+	maps.Copy(wish.Flags.Values, d.project.Settings.EnvironmentAsFlags())
+	if err := wish.CheckPublic(d.Env()); err != nil {
+		return wish, err
+	}
 	wish.Options, err = choices.Settle(d.project)
 	return wish, err
+}
+
+// draft returns the order that follows the last one, and tells the project what would count against its limits.
+func (d *desk) draft(wish mirror.Wish, heartbeat time.Duration) (next, last *mirror.Order, err error) {
+	if last, err = d.mirror.LastOrder(); err != nil {
+		return nil, nil, err
+	}
+	now, until := time.Now(), d.project.Settings.Until
+	last = cmp.Or(last, &mirror.Order{})
+	next = &mirror.Order{Wish: wish, Since: map[string]time.Time{}, Until: until, Deadline: engine.Deadline(until, last.Until, last.Deadline, now), Heartbeat: heartbeat}
+	if maps.Copy(next.Since, last.Since); wish.Options.Reset && !wish.Options.Preflight {
+		next.Since[wish.List()] = now
+	}
+	spent, err := d.mirror.Spent(next)
+	d.project.Standing = &engine.Standing{Spend: spent, Deadline: next.Deadline}
+	return next, last, err
 }
 
 // run follows the live run if it is the one that is asked for, and otherwise starts one.
@@ -87,7 +111,7 @@ func (d *desk) run(ctx context.Context, wish mirror.Wish, heartbeat time.Duratio
 	if err := d.connect(ctx); err != nil {
 		return err
 	}
-	order, err := d.mirror.LastOrder()
+	order, last, err := d.draft(wish, heartbeat)
 	if err != nil {
 		return err
 	}
@@ -95,10 +119,11 @@ func (d *desk) run(ctx context.Context, wish mirror.Wish, heartbeat time.Duratio
 	switch {
 	case err != nil:
 	case !live(described):
-		order, err = d.begin(ctx, wish, order, heartbeat)
-	case order == nil || !sameWish(order.Wish, wish):
+		err = d.begin(ctx, order)
+	case !follows(order, last):
 		err = busy(d.branch)
 	default:
+		order = last
 		d.Notef("following the run that is at work")
 	}
 	if err != nil {
@@ -114,40 +139,37 @@ func (d *desk) run(ctx context.Context, wish mirror.Wish, heartbeat time.Duratio
 	})
 }
 
-func sameWish(a, b mirror.Wish) bool {
-	a.Options.Reset = b.Options.Reset
-	return reflect.DeepEqual(a, b)
+// follows reports whether an order asks for nothing that the live one does not do. It may leave out what counts only at the start.
+func follows(asked, live *mirror.Order) bool {
+	wish := asked.Wish
+	wish.Options.Reset = wish.Options.Reset || live.Options.Reset
+	return reflect.DeepEqual(wish, live.Wish) && (asked.Heartbeat == live.Heartbeat || asked.Heartbeat == usualHeartbeat)
 }
 
 // begin refuses what a local run would, places the order on the remote, and starts the workflow.
-func (d *desk) begin(ctx context.Context, wish mirror.Wish, last *mirror.Order, heartbeat time.Duration) (*mirror.Order, error) {
-	plan, err := d.project.Plan(wish.Options)
+func (d *desk) begin(ctx context.Context, order *mirror.Order) error {
+	plan, err := d.project.Plan(order.Options)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	missing, err := d.staffed(ctx, d.project.Routes(plan))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, route := range missing {
 		d.Notef("warning: no worker has %s, so that work waits until one does", route.Words())
 	}
-	now, settings := time.Now(), d.project.Settings
-	last = cmp.Or(last, &mirror.Order{})
-	order := &mirror.Order{Wish: wish, Selection: plan.Selection(), Since: map[string]time.Time{}, Until: settings.Until}
-	order.Deadline = engine.Deadline(settings.Until, last.Until, last.Deadline, now)
-	if maps.Copy(order.Since, last.Since); wish.Options.Reset {
-		order.Since[wish.List()] = now
-	}
+	order.Selection = plan.Selection()
 	if err := d.mirror.Place(ctx, order); errors.Is(err, mirror.ErrOvertaken) {
-		return nil, fault.Refuse("someone else has just pushed to %s, or started a run on it", d.branch).Try("run the same command")
+		return fault.Refuse("someone else has just pushed to %s, or started a run on it", d.branch).Try("run the same command")
 	} else if err != nil {
-		return nil, err
+		return err
 	}
+	settings := d.project.Settings
 	history, _ := strconv.Atoi(proc.Getenv(d.Env(), historyVar)) // unset, it is the usual
-	return order, d.start(ctx, charter{
-		Branch: d.branch, Order: order.ID, Jobs: max(settings.Jobs, 1), Once: wish.Options.Once, Preflight: wish.Options.Preflight,
-		Limits: engine.LimitsOf(settings, order.Deadline), Heartbeat: heartbeat, History: max(cmp.Or(history, usualHistory), leastHistory),
+	return d.start(ctx, charter{
+		Branch: d.branch, Order: order.ID, Jobs: max(settings.Jobs, 1), Once: order.Options.Once, Preflight: order.Options.Preflight,
+		Limits: engine.LimitsOf(settings, order.Deadline), Heartbeat: order.Heartbeat, History: max(cmp.Or(history, usualHistory), leastHistory),
 	})
 }
 
@@ -168,7 +190,8 @@ func (d *desk) summarize(ctx context.Context, order *mirror.Order, run course) (
 	if err != nil {
 		return nil, cmp.Or(result, err)
 	}
-	if summary.Lead, summary.Started = "", (time.Time{}); len(summary.Landed) > 0 {
+	// As after a local run, the summary leaves out what only `status` says.
+	if summary.Lead, summary.Started, summary.Ended = "", (time.Time{}), (time.Time{}); len(summary.Landed) > 0 {
 		d.Notef("the commits are on the remote's %s: `git pull`, and `git fetch %s 'refs/notes/*:refs/notes/*'` for their receipts", d.branch, text.ShellWord(d.origin.Remote))
 	}
 	return summary, result

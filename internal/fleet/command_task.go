@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -59,5 +60,5 @@ func (p *program) deciding(cmd *cobra.Command, args []string, do func(*engine.Pr
 		return nil
 	}
 	order.Options = engine.Options{Tasks: []string{entry.ID}, Once: true}
-	return d.run(ctx, order.Wish, usualHeartbeat)
+	return d.run(ctx, order.Wish, cmp.Or(order.Heartbeat, usualHeartbeat))
 }

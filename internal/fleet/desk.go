@@ -154,8 +154,8 @@ func (d *desk) openAfter(order *mirror.Order, seen sight) error {
 		return err
 	}
 	standing := seen.standing()
-	spent, err := d.mirror.Spent(order.Since[order.List()])
-	// The run has also counted the calls whose workers never came back.
+	spent, err := d.mirror.Spent(order)
+	// The run may know of spend that could not be pushed.
 	for unit, amount := range seen.Before.Plus(seen.Spent) {
 		spent[unit] = max(spent[unit], amount)
 	}

@@ -12,8 +12,10 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
+	"google.golang.org/grpc/codes"
 
 	"bridle/internal/engine"
+	"bridle/internal/fault"
 	"bridle/internal/ledger"
 	"bridle/internal/text"
 )
@@ -43,6 +45,8 @@ type monitor struct {
 	mu    sync.Mutex
 	pulse pulse
 	begun bool
+	// paid is set once an agent has finished in this try.
+	paid bool
 }
 
 // watch starts the heartbeats. The context ends when the run or the worker wants the activity to.
@@ -105,7 +109,7 @@ func (m *monitor) note(event ledger.Event) {
 	}
 	m.station.report(event)
 	if event.Kind == ledger.AgentFinished {
-		m.pulse.Spent = m.pulse.Spent.Plus(event.Usage)
+		m.pulse.Spent, m.paid = m.pulse.Spent.Plus(event.Usage), true
 	}
 	// A task is finished once the remote has it, and the run then says so.
 	if event.Kind != ledger.TaskFinished {
@@ -113,12 +117,18 @@ func (m *monitor) note(event ledger.Event) {
 	}
 }
 
+func (m *monitor) hasPaid() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.paid
+}
+
 // short returns the fields of an event that may stand in a workflow's history.
 func (w *station) short(event ledger.Event) ledger.Event {
 	return ledger.Event{
 		Time: event.Time, Kind: event.Kind, Task: event.Task, Attempt: event.Attempt, Role: event.Role, Message: w.mask(event.Message, maxMessage),
 		Status: event.Status, Commit: event.Commit, Level: event.Level, Usage: event.Usage, Until: event.Until,
-		Outcome: event.Outcome, Planned: event.Planned, Machine: w.name,
+		Outcome: event.Outcome, Planned: event.Planned, Batch: event.Batch[:min(len(event.Batch), maxEvents)], Work: event.Work, Machine: w.name,
 	}
 }
 
@@ -147,6 +157,13 @@ func (m *monitor) permit(ctx context.Context, launch engine.Launch) (granted boo
 		}
 		if err == nil || gone(err) {
 			return granted, nil
+		}
+		// A server that has updates turned off, or allows this workflow no more, would say so for ever.
+		switch serviceerror.ToStatus(err).Code() {
+		case codes.PermissionDenied, codes.Unauthenticated, codes.Unimplemented, codes.FailedPrecondition:
+			return false, fault.Refuse("Temporal refuses the update that asks for leave to launch an agent: %w", err).
+				Try("see that the namespace takes workflow updates from this worker, and run the same command")
+		default:
 		}
 		if err := pause(ctx, time.Second); err != nil {
 			return false, err

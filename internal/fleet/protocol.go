@@ -85,7 +85,7 @@ type course struct {
 	Told   int            `json:"told,omitempty"`
 }
 
-// A seat is a task that the run has in hand.
+// A seat is a task that the run has in hand, with any that share its calls.
 type seat struct {
 	engine.Handover
 	// Activity is the one that has the task now, if any.

@@ -43,7 +43,9 @@ func (s sight) standing() engine.Standing {
 		standing.Stopped = s.Stopped.Message
 	}
 	for _, seat := range s.Seats {
-		standing.InHand[seat.Key] = s.whereabouts(seat)
+		for _, key := range seat.Keys() {
+			standing.InHand[key] = s.whereabouts(seat)
+		}
 	}
 	return standing
 }

@@ -17,6 +17,8 @@ const (
 	keptEvents = 400
 	// maxHistorySize is a fifth of what Temporal allows.
 	maxHistorySize = 10 << 20
+	// maxPleas leaves room, in the 2,000 updates that Temporal allows, to turn away each activity that is then under way.
+	maxPleas = 900
 )
 
 // A conductor is the workflow. It decides nothing about tasks: the engine says what each is due, and
@@ -30,6 +32,7 @@ type conductor struct {
 	// flights holds what each activity under way has spent.
 	flights map[string]task.Usage
 	waits   map[engine.Route]*engine.Patience
+	pleas   int
 
 	changed, surveying, landing bool
 }
@@ -72,7 +75,7 @@ func conduct(ctx workflow.Context, run course) (course, error) {
 // outgrown reports whether the workflow has to continue as new. Activities cannot be carried over, so it first lets them end.
 func (c *conductor) outgrown(ctx workflow.Context) bool {
 	info := workflow.GetInfo(ctx)
-	return info.GetCurrentHistoryLength() > c.History || info.GetCurrentHistorySize() > maxHistorySize
+	return info.GetCurrentHistoryLength() > c.History || info.GetCurrentHistorySize() > maxHistorySize || c.pleas > maxPleas
 }
 
 // await returns when something has changed, or a rate limit has ended. That wait is a durable timer.
@@ -123,8 +126,8 @@ func (c *conductor) dispatch(ctx workflow.Context) {
 	if c.Jobs == 1 {
 		turns = len(c.Seats)
 	}
-	if !c.Surveyed && !c.surveying && turns < c.Jobs && !c.over() && (!c.Once || len(c.Seats) == 0) {
-		c.survey(ctx, c.Jobs-turns)
+	if room := engine.Room(c.Jobs, c.Jobs-turns, len(c.Seats)); room > 0 && !c.Surveyed && !c.surveying && !c.over() && (!c.Once || len(c.Seats) == 0) {
+		c.survey(ctx, room)
 	}
 }
 
@@ -164,7 +167,13 @@ func (c *conductor) carry(ctx workflow.Context, name, queue string, seats []*sea
 			delete(c.waits, seats[0].Agent)
 		}
 		for _, s := range seats {
-			c.handOver(ctx, s, answer)
+			c.handOver(s, answer)
+		}
+		for _, h := range answer.Tasks {
+			if h.Finished != nil {
+				c.tell(ctx, *h.Finished)
+				c.First, c.Failures = cmp.Or(c.First, h.Key), engine.RecentFailures(append(c.Failures, h.Failure))
+			}
 		}
 	})
 	for _, s := range seats {
@@ -173,20 +182,14 @@ func (c *conductor) carry(ctx workflow.Context, name, queue string, seats []*sea
 }
 
 // handOver takes a task back from an activity. After any trouble the task is left to the next run, so nothing goes round for ever.
-func (c *conductor) handOver(ctx workflow.Context, s *seat, answer result) {
+func (c *conductor) handOver(s *seat, answer result) {
 	s.Activity, s.Due = "", engine.Nothing
 	if at := slices.IndexFunc(answer.Tasks, func(h engine.Handover) bool { return h.Key == s.Key }); at >= 0 {
 		s.Handover = answer.Tasks[at]
 	}
-	if s.Due != engine.Nothing && answer.Trouble == nil {
-		return
+	if s.Due == engine.Nothing || answer.Trouble != nil {
+		c.Seats = slices.DeleteFunc(c.Seats, func(other *seat) bool { return other == s })
 	}
-	c.Seats = slices.DeleteFunc(c.Seats, func(other *seat) bool { return other == s })
-	if s.Finished == nil {
-		return
-	}
-	c.tell(ctx, *s.Finished)
-	c.First, c.Failures = cmp.Or(c.First, s.Key), engine.RecentFailures(append(c.Failures, s.Failure))
 }
 
 // conclude sweeps the finished list, and reports whether the run is over.
@@ -233,7 +236,7 @@ func (c *conductor) tell(ctx workflow.Context, events ...ledger.Event) {
 
 func keys(seats []*seat) (all []string) {
 	for _, s := range seats {
-		all = append(all, s.Key)
+		all = append(all, s.Keys()...)
 	}
 	return all
 }

@@ -16,6 +16,8 @@ import (
 const (
 	// tries is how often one piece of work is handed out before the run stops.
 	tries = 10
+	// lastTries is for the conclusion of a run that has stopped already, most likely for what would fail again.
+	lastTries = 3
 	// longestActivity only satisfies Temporal. The engine bounds agents and checks, and heartbeats bound silence.
 	longestActivity = 7 * 24 * time.Hour
 )
@@ -26,11 +28,15 @@ func (c *conductor) start(ctx, work workflow.Context, name, queue string, ask re
 	id = fmt.Sprintf("%s-%d", name, c.Activities)
 	ask.Branch, ask.Order, ask.Exhausted = c.Branch, c.Order, c.Exhausted
 	c.flights[id] = task.Usage{}
+	retries := &temporal.RetryPolicy{InitialInterval: time.Second / 2, MaximumInterval: 5 * time.Minute, BackoffCoefficient: 2.5, MaximumAttempts: tries}
+	if ask.Halted {
+		retries.MaximumAttempts = lastTries
+	}
 	future := workflow.ExecuteActivity(workflow.WithActivityOptions(work, workflow.ActivityOptions{
 		ActivityID: id, TaskQueue: queue, StartToCloseTimeout: longestActivity, HeartbeatTimeout: c.Heartbeat,
 		// A cancelled activity gets to push its work.
 		WaitForCancellation: true,
-		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: time.Second / 2, MaximumInterval: 5 * time.Minute, BackoffCoefficient: 2.5, MaximumAttempts: tries},
+		RetryPolicy:         retries,
 	}), name, ask)
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		var answer result

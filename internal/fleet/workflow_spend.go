@@ -14,8 +14,8 @@ import (
 // permit is asked before every launch of an agent, anywhere. The prompt is counted before it is sent,
 // so the limit on prompts is exact, and a worker that dies cannot hide one.
 func (c *conductor) permit(ctx workflow.Context, asked plea) (bool, error) {
-	at := slices.IndexFunc(c.Seats, func(s *seat) bool { return s.Activity == asked.Activity && s.Key == asked.Key })
-	if at < 0 {
+	at := slices.IndexFunc(c.Seats, func(s *seat) bool { return s.Activity == asked.Activity && slices.Contains(s.Keys(), asked.Key) })
+	if c.pleas++; at < 0 || c.pleas > maxPleas {
 		return false, nil
 	}
 	s := c.Seats[at]

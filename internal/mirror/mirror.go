@@ -109,8 +109,8 @@ func (m *Mirror) Pull(ctx context.Context, branch, from string) (err error) {
 	if err := m.repo.ForceCheckout(branch, m.refs[head(from)]); err != nil {
 		return err
 	}
-	if attributes, _ := os.ReadFile(filepath.Join(m.repo.Root, ".gitattributes")); repo.UsesLFS(attributes) {
-		return fault.Input("a fleet cannot carry files that are in Git LFS").Try("use `bridle run` for this repository")
+	if m.repo.UsesLFS() {
+		return fault.Input("a fleet cannot carry files that are in Git LFS").Try("run this repository on one machine, with `bridle` itself")
 	}
 	return nil
 }

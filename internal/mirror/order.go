@@ -4,12 +4,16 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"bridle/internal/config"
 	"bridle/internal/engine"
 	"bridle/internal/fault"
 	"bridle/internal/repo"
+	"bridle/internal/secret"
 )
 
 // format is the version of orders and parcels.
@@ -28,6 +32,8 @@ type Order struct {
 	Since    map[string]time.Time `json:"since,omitempty"`
 	Until    string               `json:"until,omitempty"`
 	Deadline time.Time            `json:"deadline,omitzero"`
+	// Heartbeat is how long a worker may be silent.
+	Heartbeat time.Duration `json:"heartbeat,omitempty"`
 }
 
 // A Wish is the user's own command line.
@@ -39,6 +45,20 @@ type Wish struct {
 
 // List returns the path of the task list.
 func (w *Wish) List() string { return w.Flags.Values["tasks"] }
+
+// CheckPublic refuses flags that hold a secret, since the remote would keep it for good.
+func (w *Wish) CheckPublic(env []string) error {
+	masker := secret.NewMasker(env)
+	given := map[string]string{"check": strings.Join(w.Flags.Checks, "\n")}
+	maps.Copy(given, w.Flags.Values)
+	for _, flag := range slices.Sorted(maps.Keys(given)) {
+		if masker.Mask(given[flag]) != given[flag] && flag != "branch" && flag != "tasks" {
+			return fault.Input("--%s holds a secret, and a run's flags are pushed to the remote", flag).
+				Try("set it in the workers' environment, and name the variable inside single quotes")
+		}
+	}
+	return nil
+}
 
 // An envelope says which format its content has.
 type envelope[T any] struct {

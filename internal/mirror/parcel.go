@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"bridle/internal/engine"
 	"bridle/internal/ledger"
@@ -105,11 +105,34 @@ func (m *Mirror) Push(ctx context.Context, project *engine.Project, claimed ...s
 		}
 		sent[key] = holding{updates[m.parcelRef(key)], digests[key]}
 	}
-	if err := m.push(ctx, updates); err != nil {
+	if err := m.pushBesideOthers(ctx, updates); err != nil {
 		return err
 	}
 	maps.Copy(m.held, sent)
 	return nil
+}
+
+// pushBesideOthers is push for updates that may hold receipts. All branches keep theirs under one ref, and a landing is not
+// done again only because another branch has had one. The other leases stay as they were.
+func (m *Mirror) pushBesideOthers(ctx context.Context, updates map[string]string) error {
+	const tries = 5
+	refused := m.push(ctx, updates)
+	for try := 1; try < tries && errors.Is(refused, ErrOvertaken) && updates[repo.NotesRef] != ""; try++ {
+		landed, err := m.repo.Log(m.refs[head(m.branch)] + ".." + updates[head(m.branch)])
+		if err != nil {
+			return err
+		}
+		theirs, ours, err := m.remote.StackReceipts(ctx, landed)
+		if err != nil || theirs.ID == m.refs[repo.NotesRef] || ours.ID == "" {
+			return cmp.Or(err, refused)
+		}
+		if err := m.repo.SetRef(repo.NotesRef, ours.ID); err != nil {
+			return err
+		}
+		m.refs[repo.NotesRef], updates[repo.NotesRef] = theirs.ID, ours.ID
+		refused = m.push(ctx, updates)
+	}
+	return refused
 }
 
 // pack adds a task's parcel to updates. Work that has come to a halt also goes under the ref that `status` names.
@@ -146,8 +169,9 @@ func (m *Mirror) pack(project *engine.Project, key string, updates map[string]st
 	return err
 }
 
-// Spent returns what the list's tasks have spent since a moment.
-func (m *Mirror) Spent(since time.Time) (task.Usage, error) {
+// Spent returns what the tasks of an order's list have spent since it was last reset.
+func (m *Mirror) Spent(order *Order) (task.Usage, error) {
+	since := order.Since[order.List()]
 	var counted []*ledger.Call
 	for key := range m.held {
 		calls, err := m.store.Calls(m.scope, key)

@@ -1,7 +1,6 @@
 package repo
 
 import (
-	"bytes"
 	"context"
 	"io/fs"
 	"os"
@@ -116,5 +115,8 @@ func (r *Repo) ForceCheckout(branch, commit string) error {
 	return err
 }
 
-// UsesLFS reports whether a .gitattributes file sends anything to Git LFS.
-func UsesLFS(attributes []byte) bool { return bytes.Contains(attributes, []byte("filter=lfs")) }
+// UsesLFS reports whether any tracked .gitattributes file sends anything to Git LFS.
+func (r *Repo) UsesLFS() bool {
+	_, err := r.git("--no-literal-pathspecs", "grep", "--quiet", "--extended-regexp", `^[^#].*[[:space:]]filter=lfs`, "--", ":(glob)**/.gitattributes")
+	return err == nil
+}

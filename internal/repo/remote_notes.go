@@ -22,18 +22,20 @@ func (m *Remote) PushReceipts(ctx context.Context, commits []LogEntry) (err erro
 	return err
 }
 
-func (m *Remote) pushReceipts(ctx context.Context, commits []LogEntry) error {
+// StackReceipts returns the remote's commit of notes, and one that adds the local receipts of some commits to it. It moves no ref.
+func (m *Remote) StackReceipts(ctx context.Context, commits []LogEntry) (theirs, ours Commit, err error) {
 	refs, err := m.refs(ctx, NotesRef)
-	if err != nil {
-		return err
+	if id := refs[NotesRef]; id != "" && err == nil {
+		theirs, err = m.fetch(ctx, NotesRef, id)
 	}
-	var theirs Commit
-	if id := refs[NotesRef]; id != "" {
-		if theirs, err = m.fetch(ctx, NotesRef, id); err != nil {
-			return err
-		}
+	if err == nil {
+		ours, err = m.repo.addReceipts(theirs, commits)
 	}
-	ours, err := m.repo.addReceipts(theirs, commits)
+	return theirs, ours, err
+}
+
+func (m *Remote) pushReceipts(ctx context.Context, commits []LogEntry) error {
+	theirs, ours, err := m.StackReceipts(ctx, commits)
 	if err == nil && ours != theirs {
 		err = m.push(ctx, []Swap{{NotesRef, theirs.ID, ours.ID}})
 	}
