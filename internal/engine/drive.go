@@ -128,13 +128,14 @@ func (j *job) begin() (err error) {
 	} else if j.Settings.Pipeline != "" && j.record.Reopened == 0 && !needsRegressionTest(&j.task) {
 		j.record.State = j.record.State.Switch(j.Settings.Pipeline)
 	}
-	j.record.ID, j.record.Active = j.task.ID, true
+	j.record.ID = j.task.ID
 	// A proof from an earlier run may have been made with other checks.
 	j.record.State = j.record.State.Observe(pipeline.Moved{}, j.Settings.Attempts)
 	j.focus(j.record)
 	if err := j.mayAttempt(); err != nil {
 		return err
 	}
+	j.record.Active = true
 	j.Emit(ledger.Event{Kind: ledger.TaskStarted, Status: task.Running, Message: fmt.Sprintf("%s (%s)", text.Line(j.task.Title, 200), j.record.State.Pipeline)})
 	return j.save(j.record)
 }
@@ -229,10 +230,12 @@ func (j *job) followBranch() (pipeline.Observation, error) {
 	}
 	if hadWork {
 		j.notice("%s has moved; the work is reapplied on %.8s", j.book.Branch, tip.ID)
-		err = j.keep(record.State.Work)
 	}
-	if err == nil && len(conflicts) > 0 {
-		err = j.claimFiles()
+	switch {
+	case len(conflicts) > 0:
+		err = cmp.Or(j.keep(record.State.Work), j.claimFiles())
+	case hadWork:
+		err = j.keepMoved()
 	}
 	return pipeline.Moved{Conflicts: conflicts}, err
 }
@@ -255,24 +258,6 @@ func (j *job) reapply(onto repo.Commit) (conflicts []string, err error) {
 	}
 	record.Base, record.State.Work = onto, work
 	return conflicts, nil
-}
-
-// keep pins a piece of work under refs/bridle/. Earlier pieces keep their own refs.
-func (j *job) keep(work string) error {
-	record := j.record
-	kept, err := j.Repo.Draft(work, record.Base, fmt.Sprintf("Attempt %d at %s", record.State.Attempt, text.Line(record.ID+": "+record.Title, 60)))
-	if err != nil {
-		return err
-	}
-	record.Ref = fmt.Sprintf("%s%d-%.8s", refPrefix(j.book.Scope, record), record.State.Attempt, kept.ID)
-	return j.Repo.SetRef(record.Ref, kept.ID)
-}
-
-// landingPin ends the ref of a commit that is about to land, for a task that has no work of its own to keep.
-const landingPin = "landing"
-
-func refPrefix(scope ledger.Scope, record *ledger.Record) string {
-	return fmt.Sprintf("refs/bridle/%s-%.6s/", text.Slug(record.Key), text.Digest(scope.Branch, scope.List, record.Key))
 }
 
 // tick is what Bridle writes if the work lands.

@@ -229,7 +229,7 @@ func (b *batch) handToJudges() error {
 		b.report(m)
 		j, before := m.job, m.job.record.State.Work
 		if *j.record = *m.draft.record; j.record.State.Work != before {
-			if err := j.keep(j.record.State.Work); err != nil {
+			if err := j.keepMoved(); err != nil {
 				return err
 			}
 		}
@@ -277,7 +277,7 @@ func (b *batch) unstack(records []ledger.Record) error {
 	}
 	for i, m := range b.members {
 		*m.job.record = records[i]
-		err = errors.Join(err, m.job.keep(records[i].State.Work), m.job.save(m.job.record))
+		err = errors.Join(err, m.job.keepMoved(), m.job.save(m.job.record))
 	}
 	return err
 }
