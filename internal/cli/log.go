@@ -65,9 +65,13 @@ func poll(ctx context.Context, look func() (more bool, err error)) error {
 }
 
 func (a *app) tellRun(ctx context.Context, project *engine.Project, follow bool) error {
+	trail, err := project.LastTrail()
+	if err != nil {
+		return err
+	}
 	story := storyteller{app: a}
 	return poll(ctx, func() (bool, error) {
-		events, live, err := project.LastEvents()
+		events, live, err := trail.Next()
 		if err == nil {
 			story.tell(events, follow && live)
 		}
@@ -102,7 +106,7 @@ func (a *app) tellTask(ctx context.Context, project *engine.Project, id string, 
 			a.printf("Task %s: %s\n\n", line(history.ID), text.Line(history.Title, 600))
 		}
 		begun = true
-		if story.tell(history.Events, more); !more && !a.json {
+		if story.tell(history.Events[min(story.told, len(history.Events)):], more); !more && !a.json {
 			a.printEnding(history)
 		}
 		return more, nil
@@ -129,7 +133,7 @@ func (a *app) printEnding(h *engine.History) {
 	}
 }
 
-// A storyteller prints the events that it has not printed yet, with the date wherever that is not clear.
+// A storyteller prints events and counts them, with the date wherever that is not clear.
 type storyteller struct {
 	*app
 	inFull bool
@@ -139,10 +143,10 @@ type storyteller struct {
 
 func (s *storyteller) tell(events []*ledger.Event, more bool) {
 	const date = "Monday 2 January 2006"
-	if len(events) == 0 && !more {
+	if s.told += len(events); s.told == 0 && !more {
 		s.notef("nothing has happened yet")
 	}
-	for _, event := range events[min(s.told, len(events)):] {
+	for _, event := range events {
 		day := event.Time.Local().Format(date)
 		if !s.json && day != cmp.Or(s.day, time.Now().Format(date)) {
 			s.printf("%s\n", day)
@@ -150,7 +154,6 @@ func (s *storyteller) tell(events []*ledger.Event, more bool) {
 		s.day = day
 		s.tellEvent(*event, s.inFull)
 	}
-	s.told = len(events)
 }
 
 func (a *app) tellEvent(event ledger.Event, inFull bool) {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"io"
+	"slices"
 
 	"bridle/internal/fault"
 	"bridle/internal/ledger"
@@ -35,26 +36,47 @@ func (p *Project) History(id string) (*History, error) {
 	if h.Usage, h.ByRole = ledger.Total(h.Calls), ledger.CallsByRole(h.Calls); entry.begun() {
 		h.Pipeline, h.Step = entry.record.State.Pipeline, entry.record.State.Next()
 	}
-	h.Events, err = p.ledger.TaskEvents(p.book.Scope, entry.Key)
+	h.Events, err = p.ledger.TaskEventsWithBatches(p.book.Scope, entry.Key, entry.ID)
 	return h, err
 }
 
-// LastEvents returns the events of the newest run, and whether it is still at work.
-func (p *Project) LastEvents() (events []*ledger.Event, live bool, err error) {
+// A Trail reads a run's events as they come, each once, with those of the accepted tasks that landed after it.
+type Trail struct {
+	store     *ledger.Ledger
+	run, read int64
+}
+
+// LastTrail returns the trail of the newest run, which is empty if there is none.
+func (p *Project) LastTrail() (*Trail, error) {
 	book, err := p.Book()
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	store, err := p.Ledger()
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	run, err := store.LastRun(book.Scope)
-	if run == nil {
-		return nil, false, err
+	trail := &Trail{store: store}
+	recent, err := store.RecentRuns(book.Scope, 1)
+	if len(recent) > 0 {
+		trail.run = recent[0].ID
 	}
-	live = run.Live()
-	events, err = store.RunEvents(run.ID)
+	return trail, err
+}
+
+// Next returns the events since the last call, and whether more may come.
+func (t *Trail) Next() (events []*ledger.Event, live bool, err error) {
+	runs, err := t.store.RunWithSequels(t.run)
+	live = slices.ContainsFunc(runs, (*ledger.Run).Live)
+	for _, run := range runs {
+		fresh, err := t.store.EventsAfter(run.ID, t.read)
+		if err != nil {
+			return nil, false, err
+		}
+		for _, numbered := range fresh {
+			events, t.read = append(events, &numbered.Event), numbered.Number
+		}
+	}
 	return events, live, err
 }
 

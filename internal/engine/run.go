@@ -279,11 +279,14 @@ func (r *runner) end(stopped error) (*Summary, error) {
 		return nil, errors.Join(cmp.Or(stopped, err), r.End(cmp.Or(stopped, err)))
 	}
 	board.schedule(r.selected)
-	summary := r.summarize(board)
 	result := stopped
 	if stopped == nil && !r.Preflight {
 		result = r.whatIsLeft(board)
 	}
+	if r.accepts != "" {
+		board.schedule(nil) // the person chose no tasks, and is told what holds the rest
+	}
+	summary := r.summarize(board)
 	r.Emit(ledger.Event{Kind: ledger.RunFinished, Message: summary.Headline(), Usage: r.spent})
 	err = r.End(stopped)
 	summary.Stopped = r.run.Stopped

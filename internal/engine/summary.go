@@ -48,7 +48,7 @@ type Summary struct {
 	Next string `json:"next,omitempty"`
 }
 
-// Status summarizes the project's list as the last run left it, or has it now.
+// Status summarizes the project's list as the last run left it, or has it now. Accepting a task does not count as a new run.
 func (p *Project) Status() (*Summary, error) {
 	board, err := p.Board()
 	if err != nil {
@@ -57,14 +57,19 @@ func (p *Project) Status() (*Summary, error) {
 	if p.Standing != nil {
 		return p.statusOf(board, *p.Standing), nil
 	}
-	run, err := p.ledger.LastRun(board.Scope)
+	runs, err := p.ledger.LastRunWithSequels(board.Scope)
 	if err != nil {
 		return nil, err
+	}
+	var run *ledger.Run
+	if len(runs) > 0 {
+		run = runs[0]
 	}
 	standing, err := p.lastStanding(board.Scope, run)
 	if err != nil {
 		return nil, err
 	}
+	standing.Running = slices.ContainsFunc(runs, (*ledger.Run).Live)
 	summary := p.statusOf(board, standing)
 	summary.Readiness, err = p.readiness(board, run)
 	return summary, err
@@ -87,9 +92,7 @@ func (p *Project) lastStanding(scope ledger.Scope, run *ledger.Run) (s Standing,
 	if s.Spend, err = p.ledger.Spend(scope); err != nil || run == nil {
 		return s, err
 	}
-	if s.Running, s.Stopped, s.Started, s.Ended = run.Live(), run.Stopped, run.Started, run.Ended; run.Ended.IsZero() && !s.Running {
-		s.Stopped = killed
-	}
+	s.Stopped, s.Started, s.Ended = describeRun(run).Stopped, run.Started, run.Ended
 	s.RunSpend, err = p.ledger.RunSpend(run)
 	return s, err
 }

@@ -85,8 +85,3 @@ func (l *Ledger) AddEvent(run *Run, event Event) error {
 func (l *Ledger) TaskEvents(scope Scope, key string) ([]*Event, error) {
 	return query[Event](l, "SELECT event FROM events WHERE branch = ? AND list = ? AND key = ? ORDER BY id", scope.Branch, scope.List, key)
 }
-
-// RunEvents returns all that happened in a run, oldest first.
-func (l *Ledger) RunEvents(run int64) ([]*Event, error) {
-	return query[Event](l, "SELECT event FROM events WHERE run = ? ORDER BY id", run)
-}

@@ -27,6 +27,15 @@ func (l *Ledger) RunWithSequels(id int64) ([]*Run, error) {
 		WHERE id < coalesce((SELECT min(id) FROM scope WHERE id > ?1 AND run -> '$.accepts' IS NULL), id + 1) ORDER BY id`, id)
 }
 
+// LastRunWithSequels is [Ledger.RunWithSequels] for the newest run of a scope that did more than land an accepted task.
+func (l *Ledger) LastRunWithSequels(scope Scope) ([]*Run, error) {
+	recent, err := l.RecentRuns(scope, 1)
+	if len(recent) == 0 {
+		return nil, err
+	}
+	return l.RunWithSequels(recent[0].ID)
+}
+
 // TaskEventsWithBatches returns a task's events, and among them those of the batches that it was in.
 func (l *Ledger) TaskEventsWithBatches(scope Scope, key, id string) ([]*Event, error) {
 	return query[Event](l, `WITH own AS (SELECT id, event FROM events WHERE branch = ?1 AND list = ?2 AND key = ?3)
