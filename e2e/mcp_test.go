@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -111,7 +112,8 @@ func TestMCPArgumentsStayText(t *testing.T) {
 	c.call("run_start", args{"task": "--reset"}, `!no task "--reset"`)
 	c.call("done", args{"task_check": "true"}, "!task_check")
 	c.call("show", args{"id": 1}, "!want .?string")
-	c.call("show", nil, "!no task is named; give its id")
+	c.call("show", nil, "!required.*id")
+	c.call("show", args{"id": ""}, "!no task is named; give its id")
 	c.call("add", args{"text": ""}, "!has no text")
 	c.call("add", args{"text": "x", "priority": "soon"}, "!use one of critical")
 	c.call("add", args{"text": strings.Repeat("x", 1<<20)}, "!longer than 32 KB")
@@ -124,6 +126,22 @@ func TestMCPArgumentsStayText(t *testing.T) {
 	if err := c.session.Close(); err != nil {
 		t.Errorf("the server did not exit 0 at the end of its input: %v", err)
 	}
+}
+
+func TestMCPAnswersInWholeJSONHoweverLongTheTitles(t *testing.T) {
+	c := newMCPArena(t, `for n in $(seq 2 100); do echo "- [ ] Task $n `+strings.Repeat("<", 200)+`"; done >>tasks.md`).connect()
+	var page struct{ Tasks []struct{ ID string } }
+	if err := json.Unmarshal([]byte(c.call("list", nil, "")), &page); err != nil || len(page.Tasks) != 100 {
+		t.Errorf("the page has %d tasks: %v", len(page.Tasks), err)
+	}
+}
+
+func TestMCPStartTakesUpEarlierWork(t *testing.T) {
+	c := newMCPArena(t, `echo '- [ ] Later (depends on task 1)' >>tasks.md`).connect()
+	c.must("fail a run", "if bridle run --attempts 1 --agent-cmd 'echo kept >notes'; then exit 1; fi; solve")
+	c.call("status", nil, `"held":1,.*"attention":\[\{"id":"1"[^}]*\}\]\}$`)
+	c.call("start", args{"id": "1", "restore": true, "include": "calc.sh"}, "Make sub subtract")
+	c.call("done", nil, `Task 1 landed.*Committed: calc.sh, notes`)
 }
 
 func TestMCPLeavesAPersonsChoicesToThem(t *testing.T) {

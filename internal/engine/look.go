@@ -75,13 +75,15 @@ type listPage struct {
 type shortStatus struct {
 	Lead string `json:"lead"`
 	ledger.Scope
-	Counts    map[task.Status]int `json:"counts"`
-	Running   bool                `json:"running"`
-	Stopped   string              `json:"stopped,omitempty"`
-	Spend     task.Usage          `json:"spend,omitempty"`
-	Commits   *Range              `json:"commits,omitempty"`
-	Attention []row               `json:"attention"`
-	// More counts the tasks that Attention leaves out.
+	Counts map[task.Status]int `json:"counts"`
+	// Held counts the pending tasks that a failure or a person holds. They say less than those that hold them, and are not in Attention.
+	Held      int        `json:"held"`
+	Running   bool       `json:"running"`
+	Stopped   string     `json:"stopped,omitempty"`
+	Spend     task.Usage `json:"spend,omitempty"`
+	Commits   *Range     `json:"commits,omitempty"`
+	Attention []row      `json:"attention"`
+	// More counts the tasks for which Attention has no room.
 	More int `json:"more,omitempty"`
 }
 
@@ -112,10 +114,9 @@ func (p *Project) shortStatus() (*shortStatus, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Held tasks say less than those that hold them.
 	own := slices.DeleteFunc(slices.Clone(s.Attention), func(e *Entry) bool { return e.Held })
 	shown := rowsFor(own[:min(len(own), rowsToMend)])
-	return &shortStatus{s.Lead, s.Scope, s.Counts, s.Running, s.Stopped, s.Spend, s.Commits, shown, len(s.Attention) - len(shown)}, nil
+	return &shortStatus{s.Lead, s.Scope, s.Counts, s.Held, s.Running, s.Stopped, s.Spend, s.Commits, shown, len(own) - len(shown)}, nil
 }
 
 func (p *Project) listPage(open bool, page int) (*listPage, error) {

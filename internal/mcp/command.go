@@ -95,7 +95,7 @@ func (s *server) detach(ctx context.Context, c command) answer {
 		case began != "":
 			return answer{text: "A run has started: " + began + ". The tool status says how it stands."}
 		case gone:
-			return answer{cmp.Or(complaints, "the run ended before it began"), true}
+			return answer{cmp.Or(text.Clip(complaints, maxAnswer), "the run ended before it began"), true}
 		}
 		select {
 		case <-exited:

@@ -23,7 +23,7 @@ import (
 const (
 	// patience is how long a call waits for its work. Some clients give up on a call after a minute.
 	patience = 45 * time.Second
-	// maxAnswer bounds the text of one answer, in bytes.
+	// maxAnswer bounds what is passed on of a command's output, in bytes. JSON is never cut; the engine bounds its parts.
 	maxAnswer = 60 << 10
 )
 
@@ -94,7 +94,7 @@ func add[In any](to *sdk.Server, name string, does effect, description string, d
 	}
 	sdk.AddTool(to, tool, func(ctx context.Context, request *sdk.CallToolRequest, in In) (*sdk.CallToolResult, any, error) {
 		said := do(ctx, callerOf(request), in)
-		return &sdk.CallToolResult{IsError: said.failed, Content: []sdk.Content{&sdk.TextContent{Text: text.Clip(text.Plain(said.text), maxAnswer)}}}, nil, nil
+		return &sdk.CallToolResult{IsError: said.failed, Content: []sdk.Content{&sdk.TextContent{Text: text.Plain(said.text)}}}, nil, nil
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"bridle/internal/engine"
 	"bridle/internal/fault"
 	"bridle/internal/link"
+	"bridle/internal/text"
 )
 
 // Arguments are strings, numbers and booleans only, which every provider's dialect of JSON Schema takes.
@@ -19,8 +20,16 @@ type (
 		Open bool `json:"open,omitempty" jsonschema:"List only what is neither done nor skipped."`
 		Page int  `json:"page,omitempty" jsonschema:"Which page of 100 tasks, from 1."`
 	}
-	taskArgs struct {
-		ID string `json:"id,omitempty" jsonschema:"The task's id."`
+	showArgs struct {
+		ID string `json:"id" jsonschema:"The task's id."`
+	}
+	ownShowArgs struct {
+		ID string `json:"id,omitempty" jsonschema:"The task's id. The default is your own."`
+	}
+	startArgs struct {
+		ID      string `json:"id,omitempty" jsonschema:"The task's id."`
+		Restore bool   `json:"restore,omitempty" jsonschema:"Put the work that an earlier try kept into the checkout."`
+		Include string `json:"include,omitempty" jsonschema:"A glob of files that you changed for this task before you called start."`
 	}
 	checkArgs struct {
 		File string `json:"file,omitempty" jsonschema:"A task file. The default is the nearest task.json or bridle.yaml."`
@@ -65,10 +74,6 @@ func (s *server) addCommonTools(to *sdk.Server) {
 		func(ctx context.Context, _ caller, _ noArgs) answer {
 			return s.look(ctx, engine.Query{Topic: engine.AboutNext})
 		})
-	add(to, "show", reads, "Show one task in full, with where it stands and what it cost.",
-		func(ctx context.Context, _ caller, in taskArgs) answer {
-			return s.look(ctx, engine.Query{Topic: engine.AboutTask, ID: in.ID})
-		})
 	add(to, "check", acts, "Run the project's checks on the files as they are, and write a report. It lands nothing, and marks nothing done.",
 		func(ctx context.Context, by caller, in checkArgs) answer {
 			return s.run(ctx, by, bridle("check").on(in.File))
@@ -83,10 +88,18 @@ func (s *server) addCommonTools(to *sdk.Server) {
 		})
 }
 
+func addShow[In showArgs | ownShowArgs](s *server, to *sdk.Server) {
+	add(to, "show", reads, "Show one task in full, with where it stands and what it cost.",
+		func(ctx context.Context, _ caller, in In) answer {
+			return s.look(ctx, engine.Query{Topic: engine.AboutTask, ID: showArgs(in).ID})
+		})
+}
+
 func (s *server) addTaskTools(to *sdk.Server) {
+	addShow[showArgs](s, to)
 	add(to, "start", acts, "Begin or resume a task in this checkout, and get its briefing. Call it before you change a file. With no id, it takes the task in hand, or else the next.",
-		func(ctx context.Context, by caller, in taskArgs) answer {
-			return s.run(ctx, by, bridle("task", "start").on(in.ID))
+		func(ctx context.Context, by caller, in startArgs) answer {
+			return s.run(ctx, by, bridle("task", "start").when(in.Restore, "restore").with("include", in.Include).on(in.ID))
 		})
 	add(to, "done", acts, "Have Bridle prove what has changed since start, in a clean checkout. If it holds, Bridle commits it and ticks the task. If not, you are told what to mend.",
 		func(ctx context.Context, by caller, _ noArgs) answer {
@@ -124,6 +137,7 @@ func (s *server) addDrivingTools(to *sdk.Server) {
 const nothingToAdd = "Bridle has no new objection. That is not a pass, and nothing has landed. End your turn once the work is complete: Bridle then judges it."
 
 func (s *server) addLaunchedTools(to *sdk.Server) {
+	addShow[ownShowArgs](s, to)
 	add(to, "done", acts, "Ask what Bridle would object to in your work so far. It lands nothing: Bridle proves the work after you have ended your turn.",
 		func(ctx context.Context, _ caller, _ noArgs) answer {
 			return s.jobs.await(ctx, string(link.TryOut), func(ctx context.Context) answer {
@@ -132,7 +146,7 @@ func (s *server) addLaunchedTools(to *sdk.Server) {
 				case err != nil && fault.KindOf(err) != fault.Refused:
 					return failure(err)
 				case objection.Reason != "":
-					return answer{objection.Reason, true}
+					return answer{text.Clip(objection.Reason, maxAnswer), true}
 				}
 				return answer{text: nothingToAdd}
 			})
