@@ -36,6 +36,8 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 	case m.opened != "" && (name == "esc" || name == "q" || name == "left"):
 		m.opened, m.task = "", nil
 		return m.look()
+	case name == "q" && m.acting:
+		m.said = "Leaving now would cut this short. Wait for it, or press ctrl+c."
 	case name == "q":
 		return tea.Quit
 	case m.opened == "" && card != nil && (name == "enter" || name == "o" || name == "right"):

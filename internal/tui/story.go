@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"bridle/internal/engine"
 	"bridle/internal/evidence"
 	"bridle/internal/ledger"
@@ -33,7 +35,7 @@ func (m *model) story(height int) []string {
 		}
 		lines = append(append(lines, ""), m.paragraph(faint, "  ", attempt.NoDiff, 1)...)
 		for line := range strings.Lines(attempt.Diff) {
-			lines = append(lines, m.diffLine(line))
+			lines = append(lines, m.diffLine(line)...)
 		}
 	}
 	if len(t.History) == 0 {
@@ -74,7 +76,8 @@ func (m *model) step(step *engine.Step) []string {
 	return lines
 }
 
-func (m *model) diffLine(line string) string {
+// diffLine wraps, since a person accepts work on what they see here.
+func (m *model) diffLine(line string) (lines []string) {
 	colour := plain
 	switch {
 	case strings.HasPrefix(line, "diff --git "):
@@ -88,5 +91,8 @@ func (m *model) diffLine(line string) string {
 	case strings.HasPrefix(line, "@@"):
 		colour = cyan
 	}
-	return m.line("  "+m.paint(colour, strings.TrimSuffix(line, "\n")), "")
+	for part := range strings.SplitSeq(ansi.Hardwrap(tabless(strings.TrimSuffix(line, "\n")), max(m.inner()-2, 1), true), "\n") {
+		lines = append(lines, m.line("  "+m.paint(colour, part), ""))
+	}
+	return lines
 }

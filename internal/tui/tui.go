@@ -146,7 +146,10 @@ func (m *model) take(answer seen) tea.Cmd {
 
 // show takes a new view. The cursor stays with its task, unless it is at the top.
 func (m *model) show(view *engine.View) {
-	was := m.selected()
+	was := m.opened
+	if card := m.selected(); card != nil && m.cursor > 0 {
+		was = card.ID
+	}
 	m.view, m.cards = view, make([]*engine.Card, 0, len(view.Cards))
 	for _, lane := range []engine.Lane{engine.Attention, engine.AtWork, engine.Queued, engine.Finished} {
 		for _, card := range view.Cards {
@@ -155,13 +158,14 @@ func (m *model) show(view *engine.View) {
 			}
 		}
 	}
-	if was != nil && (m.cursor > 0 || m.opened != "") {
-		m.cursor = max(slices.IndexFunc(m.cards, func(card *engine.Card) bool { return card.ID == was.ID }), 0)
+	if was != "" {
+		m.cursor = max(slices.IndexFunc(m.cards, func(card *engine.Card) bool { return card.ID == was }), 0)
 	}
 }
 
+// selected is nil if the task that is open has left the list, so that no key acts on another.
 func (m *model) selected() *engine.Card {
-	if m.cursor < 0 || m.cursor >= len(m.cards) {
+	if m.cursor < 0 || m.cursor >= len(m.cards) || m.opened != "" && m.cards[m.cursor].ID != m.opened {
 		return nil
 	}
 	return m.cards[m.cursor]

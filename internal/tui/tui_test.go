@@ -89,3 +89,39 @@ func TestAQuestionKeepsItsTaskWhenTheListChanges(t *testing.T) {
 		t.Errorf("the question has changed:\n%s", screen)
 	}
 }
+
+func TestNoKeyActsOnAnotherTaskOnceTheOpenOneIsGone(t *testing.T) {
+	m := busy("words", 3, 0)
+	m.Update(tea.KeyPressMsg{Code: tea.KeyEnter})
+	later := *m.view
+	later.Cards = later.Cards[1:]
+	m.show(&later)
+	if m.Update(tea.KeyPressMsg{Code: 'a', Text: "a"}); m.asking != nil {
+		t.Errorf("it asks about %+v", m.asking)
+	}
+}
+
+func TestALongLineOfADiffIsShownToItsEnd(t *testing.T) {
+	m := busy("words", 1, 0)
+	m.Update(tea.KeyPressMsg{Code: tea.KeyEnter})
+	m.task = &engine.TaskView{Card: m.selected(), History: []*engine.Attempt{{Diff: "+" + strings.Repeat("long ", 40) + "DROP\n"}}}
+	if screen := strings.Join(m.screen(), "\n"); !strings.Contains(screen, "DROP") {
+		t.Errorf("its end is missing:\n%s", screen)
+	}
+}
+
+func TestQDoesNotCutALandingShort(t *testing.T) {
+	m := busy("words", 1, 0)
+	quits := func() bool {
+		_, cmd := m.Update(tea.KeyPressMsg{Code: 'q', Text: "q"})
+		return cmd != nil
+	}
+	m.Update(tea.KeyPressMsg{Code: 'a', Text: "a"})
+	m.Update(tea.KeyPressMsg{Code: 'y', Text: "y"})
+	if quits() || !strings.Contains(m.said, "ctrl+c") {
+		t.Errorf("during the landing it quit, or said %q", m.said)
+	}
+	if m.Update(acted{said: "It has landed."}); !quits() {
+		t.Error("it does not quit afterwards")
+	}
+}
