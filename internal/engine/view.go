@@ -178,9 +178,9 @@ func (o *opened) build(recent []*ledger.Run) (*View, error) {
 func (o *opened) summarize(run *ledger.Run, info *RunInfo) (levels map[evidence.Level]int, headline, next string) {
 	if len(o.board.Entries) == 0 {
 		if info != nil && info.Live {
-			return nil, "At work", ""
+			return map[evidence.Level]int{}, "At work", ""
 		}
-		return nil, cmp.Or(o.story.ending, "No tasks"), ""
+		return map[evidence.Level]int{}, cmp.Or(o.story.ending, "No tasks"), ""
 	}
 	var started time.Time
 	if run != nil {

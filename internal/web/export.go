@@ -43,6 +43,8 @@ func NewExport(ctx context.Context, viewer *engine.Viewer, run int64) (*Export, 
 	if err != nil {
 		return nil, err
 	}
+	// The command repeats the user's flags, which may hold what a reader is not to see.
+	view.Next = ""
 	export := &Export{}
 	if view.Run != nil {
 		export.Run, view.Runs = view.Run.ID, []*engine.RunInfo{view.Run}

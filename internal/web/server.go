@@ -150,7 +150,10 @@ func inJSON(answer func(*http.Request) (any, error)) http.HandlerFunc {
 
 func (s *Server) act(ctx context.Context, r *http.Request) (message, error) {
 	var request engine.Request
-	if err := json.NewDecoder(io.LimitReader(r.Body, maxRequest)).Decode(&request); err != nil {
+	decoder := json.NewDecoder(io.LimitReader(r.Body, maxRequest))
+	// A misspelt "task" would otherwise cancel the whole run.
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&request); err != nil {
 		return message{}, fault.Input("the request cannot be read: %w", err).Try("send JSON of at most %d KB", maxRequest>>10)
 	}
 	said, err := s.viewer.Act(ctx, request)

@@ -152,6 +152,7 @@ func TestABadRequestIsToldWhy(t *testing.T) {
 		{"task?id=9", "", "9"},
 		{"act", "{", "the request cannot be read"},
 		{"act", `{"note": "` + strings.Repeat("a", maxRequest) + `"}`, "at most 64 KB"},
+		{"act", `{"action": "cancel", "id": "1"}`, "unknown field"},
 		{"act", `{"action": "tick", "task": "1"}`, "is not an action"},
 	} {
 		if got := ask(t, server.Address(0)+c.route, c.body, "", ""); got.status != http.StatusBadRequest || !strings.Contains(got.body, c.want) {

@@ -1,13 +1,10 @@
 # An agent for the library, whose tasks end in every way that a view shows. It holds on to the tasks in $HOLD until $OUT/go exists.
-# $PACE slows it and the checks down, for pictures.
 id=$BRIDLE_TASK_ID
-sleep "${PACE:-0}"
 if as reviewer; then
 	[ "$id.$BRIDLE_ATTEMPT" != T5.1 ] || verdict rework '"summary": "The page works, but trusts its input.",
 		"findings": [{"severity": "high", "file": "src/T5.txt", "message": "A title such as <b>Emma</b> is not escaped."}]'
 	verdict pass '"summary": "It does what the task asks."'
 fi
-sleep "${PACE:-0}"
 mkdir -p src
 echo "Editing src/$id.txt"
 case " $HOLD " in *" $id "*) pause ;; esac

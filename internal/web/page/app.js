@@ -173,6 +173,7 @@ function start() {
     document.getElementById("filter")?.focus();
   });
   document.addEventListener("visibilitychange", () => snapshot || document.hidden || refreshAll());
+  addEventListener("resize", render); // a narrow axis has fewer labels
   addEventListener("hashchange", () => {
     arrive();
     scrollTo(0, 0);

@@ -2,16 +2,18 @@
 function overviewPage(view) {
   const needed = view.tasks.filter((card) => card.lane === "attention");
   const landed = inLane(view.tasks, "done").filter((card) => card.landed);
+  const queued = inLane(view.tasks, "queued");
   return [
     hero(view),
     view.run && tiles(view),
-    h("div.columns", null,
+    h("div.columns", { class: !view.run && "single" },
       h("div.stack", null,
         needed.length > 0 && panel("Needs attention", badge("warn", needed.length), paged("needed", needed, 8, neededRow)),
         view.workers.length > 0 && panel("At work", null, h("ul.rows", null, view.workers.map(workerRow))),
         !view.list && view.workflows.map(workflowPanel),
         view.spans.length > 0 && panel("Timeline", h("a", { href: linkTo("timeline") }, "In detail"), timeline(view, 1)),
-        landed.length > 0 && panel("Landed", h("a", { href: linkTo("board") }, "All tasks"), paged("landed", landed, 6, landedRow))),
+        landed.length > 0 && panel("Landed", h("a", { href: linkTo("board") }, "All tasks"), paged("landed", landed, 6, landedRow)),
+        !view.run && queued.length > 0 && panel("To do", h("a", { href: linkTo("board") }, "All tasks"), paged("to do", queued, 10, queuedRow))),
       h("div.stack", null,
         view.curve.length > 0 && spendPanel(view),
         view.feed.length > 0 && panel("Latest", null, paged("feed", view.feed.toReversed(), 8, feedRow)))),
@@ -29,12 +31,18 @@ function hero(view) {
         run ? badge(run.live ? "busy live" : run.stopped ? "warn" : "idle", run.live ? "Running" : run.stopped ? "Stopped" : "Finished") : badge("idle", "No run yet"),
         h("span", null, run ? dotted(`Run ${run.id}`, run.name, clock(run.started, "day")) : view.list)),
       (run?.live || view.workers.length > 0) && decisionButton("cancel", "")),
-    h("h1", null, capital(view.headline)),
+    h("h1", null, clauses(capital(view.headline))),
     run?.stopped && !view.headline.includes(run.stopped) && h("p.muted", null, withCode(capital(run.stopped))),
     parts.length > 0 && h("div.progress", { role: "img", "aria-label": parts.map(([, name, n]) => `${n} ${name}`).join(", ") },
       parts.map(([tone, , n]) => h("span", { class: tone, "--share": n, "data-key": tone }))),
-    view.next && command("To carry on", view.next));
+    view.next && command(run ? "To carry on" : "To start", view.next));
 }
+
+/**
+ * Keeps each number on one line with its word.
+ * @param {string} line
+ */
+const clauses = (line) => line.split(/(\b\d+ (?:needs? you|to do|[a-z]+))/).map((part, i) => (i % 2 ? h("span.clause", null, part) : part));
 
 /**
  * @param {string} label
@@ -49,7 +57,7 @@ function tiles(view) {
   const tile = (label, value, rest, remark) =>
     h("div.tile", null, h("dt", null, label), h("dd.value", null, value, rest && h("small", null, rest)), h("dd.muted", null, remark));
   const statuses = Map.groupBy(view.tasks.filter((card) => card.lane === "attention"), (card) => card.status);
-  const levels = Object.entries(view.levels ?? {}).sort((a, b) => b[1] - a[1]);
+  const levels = Object.entries(view.levels).sort((a, b) => b[1] - a[1]);
   const left = view.finish && millis(view.finish) - now();
   const outlook = !view.finish ? "no estimate yet" : left > 1000 ? `about ${duration(left)} left, until ${clock(view.finish)}` : "taking longer than its pace so far";
   return h("dl.tiles", null,
@@ -97,6 +105,9 @@ const neededRow = (card) => h("li.row.wraps", { "data-key": card.id },
 /** @param {Card} card */
 const landedRow = (card) => h("li.row", { "data-key": card.id },
   mark("good"), h("div.grow", null, taskLink(card.id, card.title)), cardBadge(card), h("code.wide", null, card.commit.slice(0, 8)));
+
+/** @param {Card} card */
+const queuedRow = (card) => h("li.row", { "data-key": card.id }, mark("idle"), h("div.grow", null, taskLink(card.id, card.title)));
 
 /** @param {Worker} worker */
 function workerRow(worker) {

@@ -24,7 +24,7 @@
  * @typedef {{id: string, title: string, type: string, standing?: string, question?: string, ends?: string[], child?: Graph}} GraphNode
  * @typedef {{id: string, status?: string, initial: string[], nodes: GraphNode[], edges: {from: string, to: string, label?: string}[]}} Graph
  * @typedef {{project: string, list: string, branch: string, run: Run | null, runs: Run[], headline: string, next?: string, problem?: string,
- *   tasks: Card[], lanes: Partial<Record<Lane, number>>, levels: Record<string, number> | null, finish?: string, workers: Worker[], spend: Amount[],
+ *   tasks: Card[], lanes: Partial<Record<Lane, number>>, levels: Record<string, number>, finish?: string, workers: Worker[], spend: Amount[],
  *   curve: {time: string, usage: Usage}[], spans: Span[], earlier_spans?: number, feed: Step[],
  *   workflows: {file: string, graph?: Graph, problem?: string}[]}} View
  * @typedef {{made: string, view: View, tasks: Record<string, Task>, pictures: Record<string, string>}} Snapshot

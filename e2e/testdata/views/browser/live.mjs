@@ -19,6 +19,7 @@ await inBrowser(address, async (page) => {
   const lane = (name) => page.locator(`[data-lane=${name}]`);
 
   await sees(page, "No run yet");
+  await sees(page, "Store books with title and author");
   mkdirSync(shots);
   await page.screenshot({ path: `${shots}/page.png`, clip: { x: 0, y: 0, width: 200, height: 100 } });
   writeFileSync(`${shots}/report.html`, "<html><script>document.title = 1</script></html>");

@@ -87,5 +87,6 @@ export async function audit(page) {
     assert.ok(passes.length > 5, where);
     faults.push(...violations.flatMap(({ id, nodes }) => nodes.map((node) => `${where}: ${id}: ${node.html} ${node.failureSummary}`)));
     if ((await page.evaluate("document.documentElement.scrollWidth")) > size.width) faults.push(`${where}: wider than the screen`);
+    if (await page.locator(".axis").evaluateAll((all) => all.some((axis) => axis.scrollWidth > axis.clientWidth))) faults.push(`${where}: an axis is crowded`);
   }
 }

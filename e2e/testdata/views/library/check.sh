@@ -1,4 +1,3 @@
-sleep "${PACE:-0}"
 if [ "$1" = page ]; then
 	# What a test has put in $OUT/shots stands for a browser test's results.
 	if [ -e src/T5.txt ] && [ -d "$OUT/shots" ]; then cp -R "$OUT/shots" .; fi
