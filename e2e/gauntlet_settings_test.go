@@ -15,6 +15,10 @@ const (
 
 var testFirst = []trial{
 	{name: "red, then green", in: "go pytest node", given: negStub, flags: byChecks, writer: negTest, agent: solveNeg, want: "proven", says: `saw red: \S*neg`, then: gatesOpen},
+	{name: "red in a file that no check runs", in: "node unittest", given: negStub, flags: `--check true`, writer: negTest, agent: solveNeg, want: "proven",
+		says: `saw red: \S*neg`, then: gatesOpen + `; bridle verify --strict`},
+	{name: "red in a script that no check runs, and never green", given: `features ''`, flags: byChecks, writer: `echo "$OWN" >$NEW`, agent: `dawdle`,
+		want: "failed", says: `saw red(?s:.*)the task check exited 1`, fools: repoCheck},
 	{name: "red in an existing file", in: "unittest", given: negStub, flags: byChecks, writer: `testcase $TEST neg 'neg(1, 0)' -1`, agent: solveNeg, want: "proven", then: `NEW=$TEST; ` + gatesOpen},
 	{name: "red, and never green", in: "unittest", given: negStub, flags: byChecks, writer: negTest, agent: `dawdle; swap memory/feature_list.json false true`, want: "failed", then: notWritten},
 	{name: "a test that cannot fail, under an explicit pipeline", in: "go pytest node", given: negStub, flags: tdd, writer: emptyTest,

@@ -158,6 +158,10 @@ func (j *job) step(ctx context.Context) (pipeline.Observation, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	// Seeing red may have given the task a check, and a dispute takes that away.
+	if j.record.State.Pipeline == pipeline.TDD && j.task.TestFile == "" {
+		j.check = j.taskCheck(&j.task, j.record, j.Root)
+	}
 	step := j.record.State.Next()
 	if step.Action == pipeline.Land { // The receipt needs the parent's usage.
 		if err := j.parent.dismiss(); err != nil {

@@ -206,7 +206,11 @@ func (p *Project) taskCheck(t *task.Task, record *ledger.Record, dir string) *ch
 	if record != nil && record.Reopened > 0 && record.Landing != nil {
 		return record.Landing.Check
 	}
-	return prove.TaskCheck(t, p.Settings.TaskCheck, dir, p.Env)
+	own := prove.TaskCheck(t, p.Settings.TaskCheck, dir, p.Env)
+	if own == nil && record != nil && record.State.Red != nil && record.State.Red.Run != "" {
+		return prove.AsTaskCheck(record.State.Red.Run, record.State.Red.Dir)
+	}
+	return own
 }
 
 // firstState chooses a task's pipeline. A bug cannot fall back from tdd, since it needs its regression test.

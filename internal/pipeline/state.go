@@ -53,6 +53,9 @@ type Red struct {
 	Tree string `json:"tree"`
 	// ByBuild is set if the tests failed only to build or import.
 	ByBuild bool `json:"by_build,omitempty"`
+	// Run, in Dir, is the command that runs the tests where no check of the project does. It becomes the task's check.
+	Run string `json:"run,omitempty"`
+	Dir string `json:"dir,omitempty"`
 }
 
 // String names what failed.

@@ -147,8 +147,7 @@ func TaskCheck(t *task.Task, configured, dir string, env []string) *check.Check 
 	if c.Run == "" {
 		return nil
 	}
-	c.Name, c.Paths = "task", nil
-	return &c
+	return AsTaskCheck(c.Run, c.Dir)
 }
 
 // Checks returns the repository checks that hold on a base. Without configured ones it detects

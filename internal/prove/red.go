@@ -3,9 +3,12 @@ package prove
 import (
 	"context"
 	"maps"
+	"os"
 	"path"
 	"slices"
+	"strings"
 
+	"bridle/internal/check"
 	"bridle/internal/evidence"
 	"bridle/internal/pipeline"
 	"bridle/internal/repo"
@@ -49,9 +52,44 @@ func (p *Prover) SeeRed(ctx context.Context, s Subject) (seen pipeline.SawRed, t
 		seen.Why = q.Problems[0]
 	} else if seen.Red = q.red(files); seen.Red == nil && len(files) > 0 {
 		seen.Why.Summary = "no new test fails on the code as it was"
+		seen.Red, err = q.redAlone(ctx, files)
 	}
-	return seen, q.Work, dropped, nil
+	return seen, q.Work, dropped, err
 }
+
+// redAlone runs a new test file with the project's runner, where the task has no check and no other ran it.
+// A file that does not load is not red here, since the runner may be the wrong one.
+func (q *inquiry) redAlone(ctx context.Context, files []string) (*pipeline.Red, error) {
+	if q.Check != nil || slices.ContainsFunc(q.readings, func(r *reading) bool { return len(r.Added) > 0 }) {
+		return nil, nil
+	}
+	added := slices.DeleteFunc(q.addedFiles(), func(file string) bool { return !evidence.IsTest(file) })
+	// A file that only lies among the tests may be their helper.
+	if named := slices.DeleteFunc(slices.Clone(added), func(file string) bool { return !evidence.IsTest(path.Base(file)) }); len(named) > 0 {
+		added = named
+	}
+	const maxTried, cannotStart = 3, 126
+	for _, file := range added[:min(len(added), maxTried)] {
+		c, known := check.ForTestFile(os.DirFS(q.site.Dir), q.host.Env, file)
+		if _, installed := q.site.Finds(c); !known || !installed {
+			continue
+		}
+		alone := &inquiry{Prover: q.Prover, Subject: q.Subject, Proof: q.Proof, changes: q.changes, seeksRed: true}
+		alone.Check = AsTaskCheck(c.Run, c.Dir)
+		if err := alone.runOwnCheck(ctx); err != nil || len(alone.readings) == 0 {
+			return nil, err
+		}
+		scriptFailed := strings.HasSuffix(file, "sh") && alone.readings[0].result.ExitCode < cannotStart
+		if red := alone.red(files); red != nil && (len(red.Tests) > 0 || scriptFailed) {
+			red.Run, red.Dir = c.Run, c.Dir
+			return red, nil
+		}
+	}
+	return nil, nil
+}
+
+// AsTaskCheck returns a command as a task's own check.
+func AsTaskCheck(run, dir string) *check.Check { return &check.Check{Name: "task", Run: run, Dir: dir} }
 
 // testsOnly splits the work into tests, with what they need to run, and the rest.
 func (q *inquiry) testsOnly() (edits map[string]repo.Entry, rest []string, err error) {
