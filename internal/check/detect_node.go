@@ -134,7 +134,9 @@ func nodeTestFile(p project, file string) (Check, bool) {
 	case "react-scripts":
 		return p.check("", "CI=true "+exec+" react-scripts test --runTestsByPath "+pathWord(name)), true
 	case "mocha":
-		return p.check("", exec+" mocha --reporter tap "+pathWord(name)), true
+		return p.check("", exec+" mocha "+pathWord(name)), true
+	case "bun test":
+		return p.check("", "bun test "+text.ShellWord("./"+name)), true
 	}
 	if strings.Contains(path.Ext(name), "ts") && pkg.depends("tsx") {
 		return p.check("", exec+" tsx --test "+pathWord(name)), true
@@ -145,7 +147,7 @@ func nodeTestFile(p project, file string) (Check, bool) {
 // nodeRunner goes by what a file imports, then by where it lies, the test script and the dependencies.
 // Nothing means Node's own runner.
 func nodeRunner(p project, pkg packageJSON, name, source string) string {
-	for _, by := range [][2]string{{"@playwright/test", "playwright"}, {"vitest", "vitest"}, {"@jest/globals", "jest"}, {"node:test", ""}} {
+	for _, by := range [][2]string{{"@playwright/test", "playwright"}, {"vitest", "vitest"}, {"@jest/globals", "jest"}, {"bun:test", "bun test"}, {"node:test", ""}} {
 		if strings.Contains(source, `"`+by[0]+`"`) || strings.Contains(source, "'"+by[0]+"'") {
 			return by[1]
 		}
@@ -156,7 +158,7 @@ func nodeRunner(p project, pkg packageJSON, name, source string) string {
 		return "playwright"
 	}
 	script := cmp.Or(pkg.Scripts["test"], workspace.Scripts["test"])
-	runners := []string{"vitest", "jest", "react-scripts", "mocha", "playwright"}
+	runners := []string{"vitest", "jest", "react-scripts", "mocha", "playwright", "bun test"}
 	if i := slices.IndexFunc(runners, func(r string) bool { return strings.Contains(script, r) }); i >= 0 {
 		return runners[i]
 	}

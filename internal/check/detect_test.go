@@ -113,6 +113,7 @@ func TestForTestFileRunsThatFile(t *testing.T) {
 		"jest":       {"npx", odd + ".test.js", "b.test.js", `test("a", () => {});`, files{"package.json": `{"scripts": {"test": "jest"}}`}},
 		"vitest":     {"npx", odd + ".test.js", "b.test.js", `import { test } from "vitest"; test("a", () => {});`, files{"package.json": "{}"}},
 		"playwright": {"npx", odd + ".spec.js", "b.spec.js", playwright, files{"package.json": "{}"}},
+		"bun":        {"bun", odd + ".test.ts", "b.test.ts", `import { test } from "bun:test"; test("a", () => {});`, files{"package.json": "{}"}},
 		"cargo":      {"cargo", "tests/a.rs", "tests/b.rs", rustTest, files{"Cargo.toml": "[package]\nname = 'm'\nversion = '0.1.0'\n", "src/lib.rs": ""}},
 		"sh":         {"sh", odd + ".sh", "b.sh", "echo 1..1; echo ok 1 a", files{}},
 	} {

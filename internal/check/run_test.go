@@ -42,7 +42,7 @@ func (f files) write(t *testing.T, root string) string {
 }
 
 func place(t *testing.T, f files) Place {
-	return Place{Root: f.write(t, t.TempDir()), Env: os.Environ(), Scratch: t.TempDir(), Timeout: 5 * time.Minute}
+	return Place{Root: f.write(t, t.TempDir()), Env: append(os.Environ(), "AGENT=0"), Scratch: t.TempDir(), Timeout: 5 * time.Minute}
 }
 
 func run(t *testing.T, c Check, at Place) evidence.Result {

@@ -26,6 +26,8 @@ func formats() []format {
 		{name: "jest", hooked: newEvents, closing: `Ran all test suites`, objection: `Jest: .*threshold`},
 		{name: "vitest", hooked: newEvents, closing: ` +Duration  `, objection: `ERROR: Coverage for `},
 		{name: "playwright", hooked: newEvents, closing: `  \d+ (passed|failed|flaky|skipped|did not run)`},
+		{name: "mocha", hooked: newEvents}, // its failures follow its summary, and read like anything
+		{name: "bun", output: newBun, closing: `Ran \d+ tests? across `},
 		{name: "cargo", hooked: newCargo, output: newCargo, closing: `test result: |error: (\d+ targets? failed|(doc)?test failed|could not compile)`},
 		{name: "junit", file: readJUnit},
 		{name: "tap", output: newTAP, file: readTAP},

@@ -133,10 +133,12 @@ func TestRealRunners(t *testing.T) {
 			t.Parallel()
 			root := s.checkout(t)
 			for _, need := range s.needs {
-				if need != "node_modules" {
+				if !strings.HasPrefix(need, "node_modules") {
 					testenv.Tool(t, need)
-				} else if err := os.Symlink(testenv.NodeModules(t, "runners"), filepath.Join(root, need)); err != nil {
+				} else if err := os.Symlink(testenv.NodeModules(t, "runners"), filepath.Join(root, "node_modules")); err != nil {
 					t.Fatal(err)
+				} else if _, err := os.Stat(filepath.Join(root, need)); err != nil {
+					testenv.Missing(t, "a fresh `npm ci` in testdata/npm/runners")
 				}
 			}
 			var recording txtar.Archive
@@ -160,7 +162,7 @@ func (s scenario) recordingFile() string { return "testdata/recorded/" + s.name 
 // run runs one command, and returns what a replay needs, named under prefix.
 func (g group) run(t *testing.T, root, line, prefix string) []txtar.File {
 	env := proc.Unsetenv(os.Environ(), "GOFLAGS", "CI", "RUST_BACKTRACE")
-	env = proc.Setenv(env, "PWD="+root, "GOFLAGS=", "npm_config_update_notifier=false",
+	env = proc.Setenv(env, "PWD="+root, "GOFLAGS=", "AGENT=0", "npm_config_update_notifier=false",
 		"PATH="+root+"/node_modules/.bin:"+os.Getenv("PATH"))
 	w, err := Start(Command{Line: line, Root: root, Dir: root, Env: env, Scratch: filepath.Dir(root), Mask: unmasked, Results: []string{"out/*"}})
 	if err != nil {

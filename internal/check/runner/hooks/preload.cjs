@@ -20,6 +20,9 @@ function attach() {
     if (process.env.PW_TEST_REPORTER || args.includes("--list")) return;
     report.claim("playwright");
     process.env.PW_TEST_REPORTER = join(__dirname, "playwright.cjs");
+  } else if (/\/(\.bin\/_?mocha|mocha\/(bin\/_?mocha|lib\/cli\/cli)(\.c?js)?)$/.test(script)) {
+    // TAP is read from the output, and would count twice.
+    if (!args.some((arg) => /^(--reporter=)?tap$/.test(arg))) require("./mocha.cjs").attach();
   } else {
     // The shim took itself off PATH, and the scripts that a package manager runs need it.
     const shims = join(__dirname, "bin");
