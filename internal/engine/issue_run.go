@@ -191,6 +191,11 @@ func (c *courier) runIssue(ctx context.Context, s *survey, taskCheck string, lan
 			return err
 		}
 	}
+	if s.options.Publish {
+		if err := c.withdrawStalled(); err != nil {
+			return err
+		}
+	}
 	for _, record := range c.records {
 		if s.options.Resume && mayRetry(record) {
 			if err := c.retry(record, ""); err != nil {

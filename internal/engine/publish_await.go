@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"bridle/internal/config"
@@ -192,7 +193,23 @@ func (v *vigil) outstanding(overall forge.Result) error {
 	return nil
 }
 
-func reviewTask(review forge.Review) string { return fmt.Sprint("review-", review.ID) }
+// These start the ids of the rework that GitHub calls for.
+const reviewPrefix, checksPrefix = "review-", "checks-"
+
+func reviewTask(review forge.Review) string { return fmt.Sprint(reviewPrefix, review.ID) }
+
+// withdrawStalled takes such rework off the list where it has failed or is blocked, since a person may have restarted the
+// check or dismissed the review. If the cause stands, the next look adds the same task again, with its record.
+func (c *courier) withdrawStalled() error {
+	tasks, err := readDocket(c.book)
+	if err != nil {
+		return err
+	}
+	tasks.Tasks = slices.DeleteFunc(tasks.Tasks, func(t docketTask) bool {
+		return (strings.HasPrefix(t.ID, reviewPrefix) || strings.HasPrefix(t.ID, checksPrefix)) && mayRetry(c.records[t.ID])
+	})
+	return tasks.write(c.book)
+}
 
 // requestedChanges returns the requests that stand and have not been worked on. Anyone can review
 // a public repository, so only those of insiders set an agent to work.
@@ -242,7 +259,7 @@ func (v *vigil) conclude(ctx context.Context, requested []forge.Review) error {
 
 func (v *vigil) reworkChecks(ctx context.Context, failed forge.Checks) error {
 	names := text.List(failed.Names(), 3)
-	t, why := docketTask{ID: "checks-" + v.page.Head[:8], Title: "Mend the remote check " + names}, "on GitHub, "+names+" failed"
+	t, why := docketTask{ID: checksPrefix + v.page.Head[:8], Title: "Mend the remote check " + names}, "on GitHub, "+names+" failed"
 	if tasks, err := readDocket(v.book); err != nil || tasks.has(t.ID) {
 		return cmp.Or[error](err, fault.New(fault.Failed, "%s, and task %s was skipped", why, t.ID).Try("restart the check on GitHub, or mend it on %s", v.book.Branch))
 	}

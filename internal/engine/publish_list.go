@@ -83,6 +83,9 @@ func (pub *Publication) Publish(ctx context.Context, reset bool, report func(led
 	}
 	c.carried = board.landed()
 	if err = c.prepare(ctx, nil); err == nil {
+		err = c.withdrawStalled()
+	}
+	if err == nil {
 		err = c.publish(ctx)
 	}
 	return c.end(err)
