@@ -292,7 +292,8 @@ func (p *parent) signal() {
 // await gives up the floor of the caller's session until a condition holds, or ctx ends.
 func (p *parent) await(ctx context.Context, s *Session, holds func() bool) {
 	for !holds() && ctx.Err() == nil {
-		changed, resume := p.changed, s.aside()
+		changed := p.changed // read with the floor, or a signal could be missed
+		resume := s.aside()
 		select {
 		case <-changed:
 		case <-ctx.Done():
