@@ -307,7 +307,8 @@ func (s State) moved(conflicts []string) State {
 	}
 	problem := evidence.Problem{
 		Summary: "the branch moved, and the work conflicts with it in " + text.List(conflicts, 5),
-		Remedy:  "Resolve the conflicts in those files, keeping both sides' intent, and remove the conflict markers.",
+		Remedy: "Resolve the conflicts in those files, keeping both sides' intent, and remove the conflict markers. " +
+			"A file without markers is binary, or was moved or deleted on one side. It holds one side only, so redo what the task needs there.",
 	}
 	s = s.sendBack(cmp.Or(s.Turn, Implementer), problem)
 	if s.Conflicts++; s.Conflicts > maxConflicts {
