@@ -55,7 +55,7 @@ const command = (label, line) => h("p.command", null, h("span.muted", null, labe
 function tiles(view) {
   const { run, lanes, spend: [main, ...others] } = view;
   const tile = (label, value, rest, remark) =>
-    h("div.tile", null, h("dt", null, label), h("dd.value", null, value, rest && h("small", null, rest)), h("dd.muted", null, remark));
+    h("div.tile", null, h("dt", null, label), h("dd.value", null, value, rest && h("small", null, rest)), h("dd.muted", null, clauses(remark)));
   const statuses = Map.groupBy(view.tasks.filter((card) => card.lane === "attention"), (card) => card.status);
   const levels = Object.entries(view.levels).sort((a, b) => b[1] - a[1]);
   const left = view.finish && millis(view.finish) - now();
