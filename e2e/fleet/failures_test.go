@@ -170,12 +170,16 @@ func TestAKilledWorkersPromptCountsInLaterRuns(t *testing.T) {
 	m.exits(1, run)
 	m.wantSaid("2 prompts used")
 	m.want(`wc -l <"$OUT/calls" | tr -d ' '; `+landedTasks, "2\n1")
+	m.want(`bridle-fleet log 1 | grep -c 'implementer (the agent command)'`, "2")
 }
 
 func TestAPaidTurnOutlastsAnOutageOfTheRemote(t *testing.T) {
 	m := newTeam(t, tasks(1), holdOn+"hold 1\n"+writeOwnFile)
-	first := m.hire("ash")
+	m.write("flaky-upload", `! rm "$OUT/refuse-once" 2>/dev/null && exec git upload-pack "$@"`)
+	first := m.hire("ash", "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=remote.origin.uploadpack", "GIT_CONFIG_VALUE_0=sh "+filepath.Join(m.dir, "flaky-upload"))
+	m.write("cache/out/refuse-once", "")
 	client := m.start("client", run)
+	m.await(client, "Open-1 is to be done again: git fetch")
 	m.awaitFile("at-1")
 	m.sh(`mv "$REMOTE" "$REMOTE.away"; : >"$OUT/go-1"`)
 	m.await(client, "ash keeps its work until it can push")

@@ -217,6 +217,7 @@ func TestWhatCannotWorkIsRefusedWithTheWayOut(t *testing.T) {
 		{4, run + " --remote other", "there is no remote other"},
 		{2, run + " --heartbeat 1s", "at least 2s"},
 		{2, run + " --task 7", `has no task "7"`},
+		{0, "bridle-fleet run --agent acp:only-on-workers --dry-run", "implementer +acp:only-on-workers"},
 		{2, run + " --publish", "a fleet does not do.*`bridle` itself"},
 		{2, run + " --base main", "--base is for publishing"},
 		{2, "export MODEL_API_KEY=0f9e8d7c6b5a4321; " + run + ` --check "ask $MODEL_API_KEY"`, "--check holds a secret"},

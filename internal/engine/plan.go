@@ -291,7 +291,9 @@ func (p *Project) plannedAgent(choice config.Agent) (string, error) {
 		return string(route), nil
 	}
 	found, err := p.resolveAgent(choice)
-	if err != nil {
+	if err != nil && p.Dispatched && fault.KindOf(err) == fault.Refused {
+		return choice.Name, nil
+	} else if err != nil {
 		return "", err
 	}
 	return found.Name(), nil
