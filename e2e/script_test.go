@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"bridle/internal/doctest"
 	"bridle/internal/proc"
 	"bridle/internal/testenv"
 )
@@ -28,6 +30,7 @@ import (
 //	conforms NAME FILE   require each JSON value in a file to fit a published schema
 //	github start [http]  make a stand-in for GitHub the repository's origin; see [githubtest.Server.Script] for the rest
 //	scrub FILE           print a file with WORK, TIME and PRIVATE in place of what differs between runs
+//	page, follow, leave  run the commands of a page of the manual; see [doctest.Commands]
 //
 // $AGENT runs the script's agent.sh, which can use the functions of testdata/agent-lib.sh. $TESTDATA is that folder. $SOURCE is the source tree.
 func TestScripts(t *testing.T) {
@@ -51,16 +54,19 @@ func setUp(env *testscript.Env) error {
 	vars, err := machine.User(env.WorkDir)
 	library := filepath.Join(testenv.Root(), "e2e", "testdata", "agent-lib.sh")
 	env.Vars = proc.Setenv(env.Vars, append(vars, "TESTDATA="+filepath.Dir(library), "AGENT=. '"+library+"'; . '"+filepath.Join(env.WorkDir, "agent.sh")+"'")...)
+	doctest.Setup(env)
 	env.Setenv("SOURCE", testenv.Root())
 	env.Values[testKey{}], env.Values[standInKey{}] = env.T(), &standIn{env: slices.Clone(env.Vars)}
 	return err
 }
 
 func commands() map[string]func(*testscript.TestScript, bool, []string) {
-	return map[string]func(*testscript.TestScript, bool, []string){
+	all := map[string]func(*testscript.TestScript, bool, []string){
 		"repo": makeRepo, "exits": exits, "status": status, "commits": commits, "await": await, "needs": needs, "scrub": scrub,
 		"conforms": conforms, "github": github,
 	}
+	maps.Copy(all, doctest.Commands())
+	return all
 }
 
 func makeRepo(ts *testscript.TestScript, _ bool, args []string) {

@@ -6,8 +6,10 @@ import (
 	"syscall"
 	"testing"
 
+	"bridle/internal/doctest"
 	"bridle/internal/engine"
 	"bridle/internal/ledger"
+	"bridle/internal/proc"
 	"bridle/internal/task"
 )
 
@@ -238,16 +240,23 @@ func TestWhatCannotWorkIsRefusedWithTheWayOut(t *testing.T) {
 }
 
 func TestDevServesAFirstRunAndLeavesNothingBehind(t *testing.T) {
-	m := newTeam(t, tasks(2), writeOwnFile)
+	page, err := doctest.Read("docs/fleet.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	m := newTeam(t, tasks(2)+`; echo 'task_check: test -s "$BRIDLE_TASK_ID.txt"' >>bridle.yaml`, writeOwnFile)
 	port := freePort(t)
-	dev := m.background("dev", slices.Clone(m.env), "bridle-fleet dev --port "+port)
+	m.env = append(m.env, "TEMPORAL_ADDRESS=127.0.0.1:"+port, "BRIDLE_AGENT_CMD="+proc.Getenv(m.env, "AGENT"))
+	dev := m.background("dev", slices.Clone(m.env), page.Steps[0].Command+" --port "+port)
 	m.await(dev, "(?s)serves the queue.*serves the queue")
-	m.sh("TEMPORAL_ADDRESS=127.0.0.1:" + port + " " + run + " -j 2")
+	for _, step := range page.Steps[1:] {
+		m.exits(step.Exit, step.Command)
+	}
 	m.want(landedTasks, "1 2")
 	m.exits(4, "bridle-fleet dev --port "+port)
 	m.wantSaid("choose another --port")
 	dev.signal(syscall.SIGINT)
 	m.finish(dev, 0)
-	m.sh("TEMPORAL_ADDRESS=127.0.0.1:" + port + " bridle-fleet status")
+	m.sh("bridle-fleet status")
 	m.wantSaid("only what the remote knows, since no Temporal server answers", "2 proven")
 }

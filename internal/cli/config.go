@@ -10,7 +10,7 @@ func (a *app) newConfig() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "config",
 		Short: "Print each setting with its source",
-		Long:  "Prints each setting with its source. A flag comes first, then bridle.yaml, then the environment, then the default.",
+		Long:  "A flag comes first, then bridle.yaml, then the environment, then the default. Give it a run's flags to see their effect.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			project, err := a.open(cmd)

@@ -28,6 +28,9 @@ func settingsFlags(cmd *cobra.Command, names ...string) {
 			continue
 		}
 		usage := option.Usage
+		if option.Flag == "branch" && !wanted("agent") { // the command starts no work, so it makes no branch
+			usage = "the branch `NAME` that the run lands on"
+		}
 		if option.Default != "" && !option.Switch {
 			usage += " (default " + option.Default + ")"
 		}

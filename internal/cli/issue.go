@@ -108,7 +108,7 @@ func (a *app) newIssueRun(resume bool) *cobra.Command {
 	var queue engine.Queue
 	cmd := &cobra.Command{
 		Use:   "run [N]",
-		Short: "Plan an issue; with --execute, land proven work on its branch",
+		Short: "Show what an issue would take; with --execute, land proven work on its branch",
 		Long: "Makes the issue and all its comments a task, and lands the work on the issue's own branch.\n" +
 			"Without --execute it prints the plan, and writes and spends nothing.\n\n" + exitCodes,
 		Example: "  bridle issue run 42\n  bridle issue run 42 --execute --publish\n  bridle issue run --label agent --execute --publish",
@@ -143,7 +143,7 @@ func (a *app) newIssueRun(resume bool) *cobra.Command {
 	flags.BoolVar(&options.Strict, "strict", false, "require .worktree/issue-N and an open pull request")
 	if resume {
 		cmd.Use, cmd.Short, cmd.Args = "resume N", "Carry on with an issue, with its last run's flags and fresh attempts", cobra.ExactArgs(1)
-		cmd.Long, cmd.Example = cmd.Short+".\nWithout --execute it prints the plan.\n\n"+exitCodes, "  bridle issue resume 42 --execute"
+		cmd.Long, cmd.Example = "A task that failed or is blocked starts again from its kept work. Without --execute it prints the plan.\n\n"+exitCodes, "  bridle issue resume 42 --execute"
 		return cmd
 	}
 	flags.StringArrayVar(&queue.Labels, "label", nil, "do the open issues that have the label `NAME`, oldest first; repeatable")

@@ -32,5 +32,5 @@ func (a *app) newPolicy() *cobra.Command {
 		},
 	}
 	settingsFlags(check, "profile")
-	return parent("policy", "Try the command policy", check)
+	return parent("policy", "Ask what the command policy lets an agent run", check)
 }

@@ -36,7 +36,7 @@ func (a *app) newServe() *cobra.Command {
 	var export string
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Open a dashboard of the runs, or write one run as an HTML file",
+		Short: "Serve a dashboard of the runs, or write one run as an HTML file",
 		Long: "Serves a dashboard on this machine alone, and prints its address, which holds a new token at every start.\n" +
 			"Whoever has that address can accept work. Stop it with Ctrl-C; runs go on without it.",
 		Example: "  bridle serve\n  bridle serve --export last-night.html",

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -106,6 +107,8 @@ func (s Shell) Borrow(within Within, words ...string) *cobra.Command {
 	a := s.app
 	cmd, _, _ := a.newCommands().Find(words) // the caller names one that exists
 	cmd.Parent().RemoveCommand(cmd)
+	cmd.Short = strings.TrimSuffix(cmd.Short, "; needs no repository")
+	cmd.Example = strings.ReplaceAll(cmd.Example, "  bridle ", "  bridle-fleet ")
 	own := cmd.RunE
 	cmd.GroupID, cmd.RunE = "", func(cmd *cobra.Command, args []string) error {
 		var held bytes.Buffer

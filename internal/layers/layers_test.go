@@ -25,7 +25,7 @@ var layers = []struct {
 }
 
 // forTests are the packages that only tests import.
-var forTests = []string{"testenv", "layers", "agent/agenttest", "github/githubtest"}
+var forTests = []string{"testenv", "doctest", "layers", "agent/agenttest", "github/githubtest"}
 
 func layerOf(name string) int {
 	top, _, _ := strings.Cut(name, "/")
