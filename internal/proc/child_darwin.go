@@ -16,6 +16,10 @@ func (c child) askToStop(sig syscall.Signal) bool { return signalGroup(c.pid, si
 // killUnadopted kills the program's group. macOS has no subreapers, so what has left the group is out of reach.
 func (c child) killUnadopted() { _ = syscall.Kill(-c.pid, syscall.SIGKILL) }
 
+func (c child) lingers() bool { return syscall.Kill(-c.pid, 0) == nil }
+
+func (child) letGo() {}
+
 func (child) neverRan() bool { return false }
 
 func (child) release() {}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -87,8 +88,25 @@ func (c child) askToStop(sig syscall.Signal) bool {
 	}
 	// Bubblewrap would die of the signal and take the program with it. Its child leads the program's group.
 	inner := childrenOf(c.pid)
-	return len(inner) > 0 && signalGroup(inner[0], sig)
+	// It would also end the sandbox as soon as a launcher had died, so it is held until the whole group has gone.
+	return len(inner) > 0 && syscall.Kill(c.pid, syscall.SIGSTOP) == nil && signalGroup(inner[0], sig)
 }
+
+// lingers reports whether some of the program's group is left, once it has been asked to stop.
+func (c child) lingers() bool {
+	if c.bubblewrapStatus == nil {
+		return syscall.Kill(-c.pid, 0) == nil
+	}
+	for _, leader := range childrenOf(c.pid) {
+		if slices.ContainsFunc(childrenOf(leader), func(pid int) bool { group, _ := syscall.Getpgid(pid); return group == leader }) {
+			return true
+		}
+	}
+	return false
+}
+
+// letGo undoes the hold of askToStop, on a child that has not been waited for.
+func (c child) letGo() { _ = syscall.Kill(c.pid, syscall.SIGCONT) }
 
 // killUnadopted has nothing to do: a subreaper adopts every descendant.
 func (child) killUnadopted() {}

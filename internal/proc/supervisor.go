@@ -136,10 +136,14 @@ func (s *supervisor) supervise(cut <-chan struct{}) outcome {
 // awaitMain returns when the main child has exited or, once asked to stop, when its process group is
 // gone or has outlasted the grace.
 func (s *supervisor) awaitMain(cut <-chan struct{}) {
-	var graceOver <-chan time.Time
+	var graceOver, look <-chan time.Time
 	// A launcher may die of the stop signal at once, while the program behind it is still saving its state.
-	for s.status == nil || graceOver != nil && syscall.Kill(-s.main.pid, 0) == nil {
+	for s.status == nil || graceOver != nil && s.order.Sandbox != Bubblewrap && s.main.lingers() {
 		select {
+		case <-look:
+			if s.status == nil && !s.main.lingers() {
+				s.main.letGo()
+			}
 		case <-s.childEvents:
 			s.collect()
 			continue
@@ -151,7 +155,7 @@ func (s *supervisor) awaitMain(cut <-chan struct{}) {
 			s.interrupted = true
 		}
 		if graceOver == nil {
-			graceOver = time.After(grace)
+			graceOver, look = time.After(grace), time.Tick(10*time.Millisecond)
 			if !s.main.askToStop(s.order.StopSignal) {
 				break
 			}

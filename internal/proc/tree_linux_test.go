@@ -2,6 +2,7 @@ package proc
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -68,6 +69,21 @@ func send(t *testing.T, id Identity, sig syscall.Signal) {
 	if err := id.Signal(sig); err != nil {
 		t.Error(err)
 	}
+}
+
+func TestProgramBehindALauncherGetsItsGrace(t *testing.T) {
+	eachSandbox(t, everySandbox, func(t *testing.T, sandbox Sandbox) {
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		var out bytes.Buffer
+		got, err := Run(ctx, Spec{
+			Argv: Shell(`(trap 'sleep 0.2; echo saved; exit' TERM; echo ready; while :; do sleep 0.05; done) & wait`), Dir: t.TempDir(),
+			Stdout: onOutput(&out, cancel), Confinement: Confinement{Sandbox: sandbox},
+		})
+		if err != nil || got.Code != 143 || out.String() != "ready\nsaved\n" {
+			t.Errorf("got %+v, %v, %q", got, err, &out)
+		}
+	})
 }
 
 func TestNoDescendantOutlivesTheRun(t *testing.T) {
