@@ -77,16 +77,19 @@ func (p *Project) unproven(board *Board, run *ledger.Run) ([]string, error) {
 	if len(checks) == 0 {
 		checks = p.detect().Checks
 	}
-	checks = slices.DeleteFunc(slices.Clone(checks), func(c check.Check) bool { return c.Severity == check.Warning })
-	if len(checks) == 0 {
-		return []string{"no check is set or detected, so nothing shows that tests pass"}, nil
-	}
 	tip, err := p.Repo.Resolve("HEAD")
 	if p.book.Elsewhere {
 		tip, err = p.Repo.Tip(board.Branch)
 	}
 	if err != nil {
 		return nil, err
+	}
+	if checks, err = prove.Gated(p.Repo, tip.Tree, checks); err != nil {
+		return nil, err
+	}
+	checks = slices.DeleteFunc(slices.Clone(checks), func(c check.Check) bool { return c.Severity == check.Warning })
+	if len(checks) == 0 {
+		return []string{"no check is set or detected, so nothing shows that tests pass"}, nil
 	}
 	host, _, err := site.NewHost(p.Root, settings, p.Env)
 	if err != nil {
