@@ -184,6 +184,7 @@ func TestSecretsDiffsAndLogsStayOutOfHistoryAndSecretsOffTheRemote(t *testing.T)
 	const key = "worker-credential-0f9e8d7c6b5a"
 	m := newTeam(t, tasks(1), `echo "my key is $MODEL_API_KEY"; env >"$OUT/env"
 		echo 'a line of the diff' >1.txt
+		echo "$MODEL_API_KEY" >used.txt
 		echo "token=ghp""_R7mQ2xVb9KcT4nLw8ZsYd3HfJ6uAe1GpN5oX" >settings.ini`)
 	m.hire("ash", "MODEL_API_KEY="+key)
 	m.exits(1, run+` --attempts 1 --check 'echo a line of the "lo"g'`)

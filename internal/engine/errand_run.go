@@ -12,6 +12,7 @@ import (
 	"bridle/internal/land"
 	"bridle/internal/ledger"
 	"bridle/internal/prove"
+	"bridle/internal/secret"
 	"bridle/internal/task"
 )
 
@@ -154,9 +155,10 @@ func (p *Project) withhold(book *land.Book, record *ledger.Record) error {
 	}
 	t, _ := list.Find(task.Task{Key: record.Key, ID: record.ID, Title: record.Title})
 	mayEdit, state := slices.Concat(t.MayEdit, p.Settings.MayEdit), &record.State
+	masker := secret.NewMasker(p.Env)
 	var left []evidence.Problem
-	if state.Work, left, err = prove.Withhold(p.Repo, record.Base.Tree, state.Work, mayEdit); err == nil && state.Red != nil {
-		state.Red.Tree, _, err = prove.Withhold(p.Repo, record.Base.Tree, state.Red.Tree, mayEdit)
+	if state.Work, left, err = prove.Withhold(p.Repo, masker, record.Base.Tree, state.Work, mayEdit); err == nil && state.Red != nil {
+		state.Red.Tree, _, err = prove.Withhold(p.Repo, masker, record.Base.Tree, state.Red.Tree, mayEdit)
 	}
 	state.Feedback = append(state.Feedback, left...)
 	return err

@@ -3,11 +3,13 @@ package prove
 import (
 	"bridle/internal/evidence"
 	"bridle/internal/repo"
+	"bridle/internal/secret"
+	"bridle/internal/site"
 )
 
 // Withhold returns work without its changes to the files that a proof would refuse for holding a secret or being too large.
-func Withhold(r *repo.Repo, base, work string, mayEdit []string) (tree string, left []evidence.Problem, err error) {
-	q := &inquiry{Prover: &Prover{bench: &bench{repo: r}}}
+func Withhold(r *repo.Repo, masker *secret.Masker, base, work string, mayEdit []string) (tree string, left []evidence.Problem, err error) {
+	q := &inquiry{Prover: &Prover{bench: &bench{repo: r}, host: &site.Host{Masker: masker}}, Subject: Subject{Base: repo.Commit{Tree: base}}}
 	if q.changes, err = r.Diff(base, work); err != nil {
 		return "", nil, err
 	}
