@@ -53,7 +53,7 @@ func TestTheSchemaAndTheLoaderAgree(t *testing.T) {
 	for _, file := range []string{
 		sample, "", "checks:\n", "agent: claude", "checks: make test", "checks: [true, {run: x, tasks: [1, T2], timeout: 1m30s}]",
 		"roles: {reviewer: claude}", "sandbox: required", "limits: {agent_timeout: 0, until: '07:00', cost_usd: 0.5}", "protect: a/**",
-		"chekcs: []", "agent: {nmae: x}", "pipeline: fast", "limits: {attempts: 0}", "limits: {attempts: }", "limits: {cost_usd: 0}",
+		"chekcs: []", "agent: {naem: x}", "pipeline: fast", "limits: {attempts: 0}", "limits: {attempts: }", "limits: {cost_usd: 0}",
 		"limits: {agent_timeout: 45}", "limits: {until: '25:00'}", "checks: [{run: x, severity: mild}]", "checks: [{run: x, serve: {run: y}}]",
 		"setup: {dir: web}", "tasks: [a, b]", "roles: {nobody: claude}", "agent: {narrow_tools: maybe}",
 	} {

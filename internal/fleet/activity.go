@@ -167,7 +167,7 @@ func (s *stint) advance(ctx context.Context, due engine.Due) (err error) {
 
 func (s *stint) conclude(ctx context.Context) error {
 	verdict, err := s.project.Conclude(ctx, s.errand(), engine.Ending{
-		Started: s.Started, Stopped: s.Stopped.err(), Halted: s.Halted, Last: s.Last, Only: cmp.Or(s.Keys...), Spent: s.request.Spent,
+		Started: s.Started, Stopped: s.Stopped.err(), Halted: s.Halted, Last: s.Last, Only: cmp.Or(s.Keys...), Spent: s.Spent,
 	})
 	if s.answer.Again, s.answer.Left = verdict.Again, troubleOf(verdict.Left); verdict.Left != nil {
 		s.answer.Left.Message = s.mask(s.answer.Left.Message, 2*maxTrouble) // it may quote a trouble

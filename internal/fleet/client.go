@@ -59,13 +59,13 @@ func unreachable(err error) error {
 func (h handle) describe(ctx context.Context) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	described, err := h.client.DescribeWorkflowExecution(ctx, h.id, "")
+	described, err := h.client.DescribeWorkflow(ctx, h.id, "")
 	if gone(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, unreachable(err)
 	}
-	return described, nil
+	return described.RawResponse, nil
 }
 
 func live(described *workflowservice.DescribeWorkflowExecutionResponse) bool {
