@@ -37,7 +37,11 @@ func codexSettings(env []string) []string {
 	return under(codexHome(env), "config.toml hooks.json AGENTS.md hooks rules prompts")
 }
 
-type codexReader struct{ *call }
+type codexReader struct {
+	*call
+	// reported is the thread's own total, if the turn ended with one.
+	reported *codexTokens
+}
 
 func prepareCodex(c *call) (reader, error) {
 	c.args("exec", "--json", "--skip-git-repo-check", "--config=features.unbounded_connection_retries=false")
@@ -54,7 +58,7 @@ func prepareCodex(c *call) (reader, error) {
 		c.args("resume", c.Session)
 	}
 	c.args("-")
-	return codexReader{c}, err
+	return &codexReader{call: c}, err
 }
 
 // chooseCodexSandbox uses Codex's own sandbox only where Bridle has none: under Landlock it cannot
@@ -99,12 +103,6 @@ func quoted(s string) string {
 	return strings.TrimSpace(out.String())
 }
 
-// codexTokens counts from the start of the thread. Input includes cached tokens, and output reasoning.
-type codexTokens struct {
-	Input  float64 `json:"input_tokens"`
-	Output float64 `json:"output_tokens"`
-}
-
 type codexEvent struct {
 	Type     string       `json:"type"`
 	ThreadID string       `json:"thread_id"`
@@ -125,7 +123,7 @@ type codexItem struct {
 	Changes []toolInput `json:"changes"`
 }
 
-func (r codexReader) event(line []byte) {
+func (r *codexReader) event(line []byte) {
 	e, _ := decode[codexEvent](line)
 	switch e.Type {
 	case "thread.started":
@@ -142,13 +140,11 @@ func (r codexReader) event(line []byte) {
 		r.fail(r.explain(e.Error.Message))
 	case "turn.completed":
 		r.progress()
-		if r.completed = true; e.Usage != nil {
-			r.billTotal(task.Tokens, e.Usage.Input+e.Usage.Output)
-		}
+		r.completed, r.reported = true, e.Usage
 	}
 }
 
-func (r codexReader) itemStarted(item codexItem) {
+func (r *codexReader) itemStarted(item codexItem) {
 	switch item.Type {
 	case "command_execution":
 		r.useTool("shell", toolInput{Command: item.Command})
@@ -157,7 +153,7 @@ func (r codexReader) itemStarted(item codexItem) {
 	}
 }
 
-func (r codexReader) itemCompleted(item codexItem) {
+func (r *codexReader) itemCompleted(item codexItem) {
 	switch item.Type {
 	case "agent_message":
 		r.say(item.Text)
@@ -172,7 +168,7 @@ func (r codexReader) itemCompleted(item codexItem) {
 	}
 }
 
-func (r codexReader) explain(message string) *failure {
+func (r *codexReader) explain(message string) *failure {
 	now := time.Now()
 	if zone := proc.Getenv(r.Env, "TZ"); zone != "" {
 		if location, err := time.LoadLocation(zone); err == nil {
@@ -202,24 +198,4 @@ func codexResetTime(message string, now time.Time) time.Time {
 		return time.Time{}
 	}
 	return at.Add(time.Minute)
-}
-
-func (r codexReader) finish() {
-	if !r.completed {
-		r.billFromLog(codexHome(r.Env), "sessions/*/*/*/rollout-*-%s.jsonl", `"total_token_usage"`, codexLoggedTotal)
-	}
-}
-
-func codexLoggedTotal(line []byte) task.Usage {
-	record, _ := decode[struct {
-		Payload struct {
-			Info struct {
-				Total *codexTokens `json:"total_token_usage"`
-			} `json:"info"`
-		} `json:"payload"`
-	}](line)
-	if total := record.Payload.Info.Total; total != nil {
-		return task.Usage{task.Tokens: total.Input + total.Output}
-	}
-	return nil
 }

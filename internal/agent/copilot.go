@@ -230,9 +230,12 @@ type copilotUsage struct {
 }
 
 func (r *copilotReader) finish() {
-	data, _ := readSideFile(r.usageFile) // A killed Copilot leaves none, and then usage is unknown.
+	data, _ := readSideFile(r.usageFile) // A killed Copilot leaves none.
 	usage, ok := decode[copilotUsage](bytes.TrimSpace(data))
-	if !ok || len(usage.Models) == 0 {
+	if !ok {
+		r.billGrowth(r.loggedTotal())
+	}
+	if len(usage.Models) == 0 {
 		return
 	}
 	var tokens float64
@@ -246,4 +249,34 @@ func (r *copilotReader) finish() {
 	if usage.PremiumRequests != nil {
 		r.billTotal(task.PremiumRequests, *usage.PremiumRequests)
 	}
+}
+
+// A copilotRecord is what the session's log says of one request.
+type copilotRecord struct {
+	Data struct {
+		Usage struct {
+			Input   float64 `json:"inputTokens"`
+			Output  float64 `json:"outputTokens"`
+			Status  string  `json:"aiCreditsStatus"`
+			Credits struct {
+				Nano float64 `json:"totalNanoAiu"`
+			} `json:"copilotUsage"`
+		} `json:"usage"`
+	} `json:"data"`
+}
+
+// loggedTotal adds up the requests in the session's log. That does not say which were premium requests.
+func (r *copilotReader) loggedTotal() task.Usage {
+	total, priced := task.Usage{}, true
+	eachLogged(r.sessionLog(copilotHome(r.Env), "session-state/%s/events.jsonl"), `"type":"session.usage_record"`, func(line []byte) {
+		record, _ := decode[copilotRecord](line)
+		request := record.Data.Usage
+		total[task.Tokens] += request.Input + request.Output
+		total[task.AICredits] += request.Credits.Nano / 1e9
+		priced = priced && request.Status == "complete"
+	})
+	if !priced {
+		delete(total, task.AICredits)
+	}
+	return total
 }

@@ -1,11 +1,15 @@
 package agent_test
 
 import (
+	"cmp"
+	"encoding/json"
+	"fmt"
 	"maps"
 	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -102,6 +106,69 @@ func TestSubagentsAreBilledButNeitherSpeakNorStop(t *testing.T) {
 			}
 			r.wantFile(r.path("opencode.json"), strings.TrimSpace(settings)) // opencode adds a line to it.
 		})
+	}
+}
+
+func TestCodexSubagentsAreBilledOnce(t *testing.T) {
+	t.Parallel()
+	for name, fork := range map[string]bool{"fresh": false, "with the parent's history": true} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, "codex")
+			const job = "the-subagents-job"
+			r.Play(func(c model.Conversation) model.Reply {
+				var spawned struct {
+					ID string `json:"agent_id"`
+				}
+				switch {
+				case strings.Contains(cmp.Or(c.Latest, c.Prompt), job):
+					return model.Text("Aside.")
+				case len(c.Results) == 0:
+					return model.Shell("true")
+				case len(c.Results) == 1:
+					return model.Tool("multi_agent_v1/spawn_agent", map[string]any{"message": job, "fork_context": fork})
+				case len(c.Results) == 2 && json.Unmarshal([]byte(c.Results[1]), &spawned) == nil:
+					return model.Tool("multi_agent_v1/wait_agent", map[string]any{"targets": []string{spawned.ID}})
+				}
+				return model.Text("Done.")
+			})
+			first := r.run(r.request(), agent.Finished)
+			wantUsage(r, first.Usage, 1, 5)
+			request := r.request()
+			request.Session, request.Billed = first.Session, first.Total
+			wantUsage(r, r.run(request, agent.Finished).Usage, 1, 1)
+			r.Play(model.Steps(model.Text("Done.")))
+			wantUsage(r, r.run(r.request(), agent.Finished).Usage, 1, 1)
+		})
+	}
+}
+
+func TestKilledCopilotIsBilledFromItsLog(t *testing.T) {
+	r := newRig(t, "copilot")
+	// The command's parent is the Copilot that this test started. Killed, it writes no usage file.
+	ask := model.Shell(`until grep -qs usage_record ~/.copilot/session-state/*/events.jsonl; do sleep 0.1; done; echo $PPID`)
+	ask.Credits = 2
+	r.Play(func(c model.Conversation) model.Reply {
+		if len(c.Results) == 0 {
+			return ask
+		}
+		var pid int
+		if _, err := fmt.Sscan(c.Results[0], &pid); err != nil || pid <= 1 || syscall.Kill(pid, syscall.SIGKILL) != nil {
+			r.Errorf("kill Copilot: the command said %q", c.Results[0])
+		}
+		return model.Text("Too late.")
+	})
+	killed := r.run(r.request(), agent.Crashed)
+	wantUsage(r, killed.Usage, 1, 1)
+
+	done := model.Text("Done.")
+	done.Credits = 3
+	r.Play(model.Steps(done))
+	request := r.request()
+	request.Session, request.Billed = killed.Session, killed.Total
+	resumed := r.run(request, agent.Finished)
+	wantUsage(r, resumed.Usage, 1, 1)
+	if killed.Usage[task.AICredits] != 2 || resumed.Usage[task.AICredits] != 3 {
+		r.Errorf("billed %v and then %v, want 2 credits and then 3", killed.Usage, resumed.Usage)
 	}
 }
 
