@@ -148,6 +148,7 @@ func (s *supervisor) awaitMain(cut <-chan struct{}) {
 			s.collect()
 			continue
 		case <-graceOver:
+			s.heedHeld()
 			return
 		case <-cut:
 			cut = nil
@@ -159,6 +160,21 @@ func (s *supervisor) awaitMain(cut <-chan struct{}) {
 			if !s.main.askToStop(s.order.StopSignal) {
 				break
 			}
+		}
+	}
+}
+
+// heedHeld gives a bubblewrap that was held for the whole grace a moment to pass on how its program ended, if it has.
+func (s *supervisor) heedHeld() {
+	if s.status != nil || s.order.Sandbox != Bubblewrap {
+		return
+	}
+	s.main.letGo()
+	for moment := time.After(grace / 4); s.status == nil; s.collect() {
+		select {
+		case <-s.childEvents:
+		case <-moment:
+			return
 		}
 	}
 }
