@@ -173,6 +173,7 @@ func (s *Session) launch(ctx context.Context, runner agent.Agent, choice config.
 	if err := s.store.SaveCall(s.run.Scope, a.Key, call); err != nil {
 		return answer, err
 	}
+	s.paid = true
 	defer s.shareActivity(&request, call)()
 	s.Emit(ledger.Event{Kind: ledger.Stage, Role: a.Role, Message: fmt.Sprintf("%s (%s)", a.Role, agentName(runner)), Log: cell.Log})
 	if err := s.errand.checkpoint(); err != nil {

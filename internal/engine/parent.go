@@ -182,7 +182,7 @@ func (p *parent) launch(ctx context.Context, runner agent.Agent, choice config.A
 		return err
 	}
 	ctx, process.stop = context.WithCancel(ctx)
-	p.process, p.desk.Session, p.stops = process, "", 0
+	p.process, p.desk.Session, p.stops, p.job.paid = process, "", 0, true
 	p.job.passFloor(process.Session, func() {
 		process.answer, process.err = process.launch(ctx, runner, choice, a)
 		process.ended = true

@@ -36,6 +36,8 @@ type Session struct {
 	worker  int
 	// hasFloor is set while this session holds the floor.
 	hasFloor atomic.Bool
+	// paid is set once a prompt has been counted for the session's task.
+	paid bool
 }
 
 // common is what all the sessions of a run share.

@@ -145,6 +145,10 @@ func (s *shift) startReady() error {
 	if room <= 0 || s.stopped != nil {
 		return nil
 	}
+	room, err := s.affordable(room)
+	if room <= 0 || err != nil {
+		return err
+	}
 	board, err := s.board()
 	if err = cmp.Or(err, s.ctx.Err()); err != nil {
 		return err
@@ -169,6 +173,22 @@ func (s *shift) startReady() error {
 		s.start(members[0])
 	}
 	return nil
+}
+
+// affordable returns how many of so many tasks have a first prompt left, so that the list's order decides who gets the last ones.
+func (s *shift) affordable(tasks int) (int, error) {
+	limit, set := s.limits().Spend[task.Prompts]
+	if !set {
+		return tasks, nil
+	}
+	spent, err := s.spend(s.run.Scope)
+	left := max(int(limit-spent[task.Prompts]), 1) // a task may need no prompt, and one that does reports the limit
+	for _, j := range s.jobs {
+		if !j.paid {
+			left--
+		}
+	}
+	return min(tasks, left), err
 }
 
 // nextGroups returns at most so many groups of selected tasks, by their places on the board, that may run beside the running ones.
