@@ -69,7 +69,7 @@ func (p *project) descriptions(glob string, count int) []string {
 
 func TestRealCLIsLoadTheKit(t *testing.T) {
 	t.Parallel()
-	const skills, commands, agents = 10, 12, 6
+	const skills, commands, agents = 11, 12, 8
 	for name, c := range map[string]struct {
 		launch string
 		// offered counts the files whose descriptions the model has to be shown, and says is more text that it has to see.
@@ -135,7 +135,7 @@ func TestSkillsRefAcceptsEverySkill(t *testing.T) {
 		for (const dir of process.argv.slice(1)) console.log((await validate(dir)).join() || "accepted");
 	' .agents/skills/* .claude/skills/*`)
 	// The empty folder shows that the validator can refuse.
-	if rest := strings.ReplaceAll(out, "accepted\n", ""); strings.Count(out, "accepted") != 33 || rest != "Missing required file: SKILL.md\n" {
+	if rest := strings.ReplaceAll(out, "accepted\n", ""); strings.Count(out, "accepted") != 35 || rest != "Missing required file: SKILL.md\n" {
 		t.Errorf("skills-ref said:\n%s", out)
 	}
 }
