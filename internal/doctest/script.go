@@ -33,7 +33,8 @@ func Setup(env *testscript.Env) {
 //	follow [START [CODE]]   run them in order, up to the next that begins with START, or else to the end
 //	leave START             drop all that begin with START; a comment in the script says why
 //
-// Each runs in a shell of its own. It must exit as its [Step] says, or the last with CODE, and print what the page shows.
+// Each runs in a shell of its own. It must exit as its [Step] says, or the last with CODE, and print what the page shows,
+// where a line of "…" stands for any lines.
 func Commands() map[string]func(*testscript.TestScript, bool, []string) {
 	commands := map[string]func(*testscript.TestScript, bool, []string){}
 	for name, do := range map[string]func(*reader, *testscript.TestScript, []string){"page": (*reader).open, "follow": (*reader).follow, "leave": (*reader).leave} {
@@ -91,8 +92,11 @@ func (r *reader) follow(ts *testscript.TestScript, args []string) {
 		if code != step.Exit {
 			ts.Fatalf("%s: `%s` exited %d, want %d", r.Path, step.Command, code, step.Exit)
 		}
-		if !strings.Contains(ts.ReadFile("stderr")+ts.ReadFile("stdout"), step.Output) {
-			ts.Fatalf("%s: `%s` did not print:\n%s", r.Path, step.Command, step.Output)
+		printed, found := ts.ReadFile("stderr")+ts.ReadFile("stdout"), false
+		for part := range strings.SplitSeq(step.Output, "…\n") {
+			if _, printed, found = strings.Cut(printed, part); !found {
+				ts.Fatalf("%s: `%s` did not print:\n%s", r.Path, step.Command, part)
+			}
 		}
 	}
 	r.Steps = r.Steps[last+1:]

@@ -75,7 +75,7 @@ func TestMistakesInACommandAreFound(t *testing.T) {
 		"$ bridle task redo T1":            "no command redo",
 		"run: bridle verify HEAD --stirct": "no flag --stirct",
 		"bridle status [-z]":               "no flag -z",
-		"x && bridle-fleet run --publish":  "no flag --publish",
+		"x && bridle-fleet run --publsh":   "no flag --publsh",
 	} {
 		m := mention.FindStringSubmatch(line)
 		if err := exists(program(m[1]), word.FindAllString(m[2], -1)); (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
@@ -92,6 +92,9 @@ func program(name string) *cobra.Command {
 
 // exists holds words to the command tree. It leaves arguments alone, since prose omits them or names them in capitals.
 func exists(cmd *cobra.Command, words []string) error {
+	if len(words) > 1 && words[0] == "hook" && words[1] == "agent" {
+		return nil // it is answered before there is a tree
+	}
 	for i := 0; i < len(words) && words[i] != "--" && !cmd.DisableFlagParsing; i++ {
 		name, _, joined := strings.Cut(words[i], "=")
 		switch {
