@@ -70,7 +70,7 @@ CREATE TABLE run_spend (
 	PRIMARY KEY (run, unit)
 );
 INSERT INTO run_spend
-	SELECT run, usage.key, sum(usage.value) FROM calls, json_each(call, '$.usage') AS usage GROUP BY run, usage.key;`, `
+	SELECT run, usage.key, sum(usage.value) FROM calls, json_each(call, '$.usage') AS usage GROUP BY run, usage.key;
 CREATE TABLE deliveries (
 	list TEXT PRIMARY KEY, delivery TEXT NOT NULL
 );`}
