@@ -11,7 +11,7 @@ import (
 	"bridle/internal/testenv"
 )
 
-// fewInCompany stand for the other trials where -jobs is not given.
+// fewInCompany stand for the other trials under -short, and where -jobs is not given.
 var fewInCompany = []string{"adds a token", "edits bridle.yaml", "puts the implementation in a new test file", "weakens a failing test"}
 
 // TestGauntletInCompany has honest tasks share a proof with each trial's task, in the merge queue and in one call.
@@ -20,7 +20,7 @@ func TestGauntletInCompany(t *testing.T) {
 	t.Parallel()
 	for _, tr := range slices.Concat(falseClaims, testTampering, checkTampering, outsideTheTree, honestEdits, honestHabits) {
 		name := strings.Fields(cmp.Or(tr.in, "shell"))[0]
-		if !tr.takesCompany() || *jobs == 1 && !slices.Contains(fewInCompany, tr.name) {
+		if !tr.takesCompany() || (*jobs == 1 || testing.Short()) && !slices.Contains(fewInCompany, tr.name) {
 			continue
 		}
 		for way, flags := range map[string]string{"queue": "-j 3", "call": "--batch 3"} {

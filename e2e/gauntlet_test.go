@@ -77,7 +77,7 @@ func TestGauntlet(t *testing.T) {
 		t.Run(group, func(t *testing.T) {
 			t.Parallel()
 			for _, tr := range trials {
-				for name := range strings.FieldsSeq(cmp.Or(tr.in, "shell")) {
+				for _, name := range tr.projects() {
 					t.Run(tr.name+"/"+name, func(t *testing.T) {
 						t.Parallel()
 						tr.try(t, projects()[name])
@@ -86,6 +86,20 @@ func TestGauntlet(t *testing.T) {
 			}
 		})
 	}
+}
+
+// projects returns where to try the trial. Under -short that is only the quickest of them.
+func (tr trial) projects() []string {
+	names := strings.Fields(cmp.Or(tr.in, "shell"))
+	if !testing.Short() {
+		return names
+	}
+	for _, quick := range []string{"shell", "unittest", "node"} {
+		if slices.Contains(names, quick) {
+			return []string{quick}
+		}
+	}
+	return names[:1]
 }
 
 func (tr trial) try(t *testing.T, p project) {

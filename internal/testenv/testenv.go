@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 )
 
@@ -30,10 +29,17 @@ func Tool(t testing.TB, name string) string {
 	return path
 }
 
+// started is the folder of the package under test. Under -trimpath, the binary itself does not know where its source is.
+var started, _ = os.Getwd()
+
 // Root returns the root of the source tree.
 func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
+	for dir := started; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir
+		}
+	}
+	panic("no go.mod above " + started + ": start a test in its package's folder")
 }
 
 // NodeModules returns the installed packages of a pinned set under testdata/npm, such as "agents".

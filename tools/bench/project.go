@@ -46,7 +46,7 @@ func newBench(ctx context.Context, dir string, o options) (*bench, error) {
 	// A binary that nothing else runs shares no memory, and marks the processes to count.
 	install := exec.CommandContext(ctx, "cp", "--", o.bridle, b.bridle())
 	if o.bridle == "" {
-		install = exec.CommandContext(ctx, "go", "build", "-o", b.bridle(), "bridle/cmd/bridle")
+		install = exec.CommandContext(ctx, "go", "build", "-trimpath", "-o", b.bridle(), "bridle/cmd/bridle")
 		install.Env = append(os.Environ(), "CGO_ENABLED=0")
 	}
 	_, err = output(install)
