@@ -3,10 +3,8 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"bridle/internal/fault"
@@ -226,37 +224,4 @@ func (r *runner) landAccepted(ctx context.Context, id string) error {
 	}
 	r.agentless = true
 	return r.drive(ctx, entry, board)
-}
-
-// Cancel interrupts the project's live runs, or those on the branch that the settings name,
-// and waits until they have saved their work and gone.
-func (p *Project) Cancel(ctx context.Context) ([]ledger.Scope, error) {
-	store, err := p.Ledger()
-	if err != nil {
-		return nil, err
-	}
-	runs, err := store.LastRuns()
-	cancelled := []ledger.Scope{}
-	for _, run := range runs {
-		if run.Live() && (p.Settings.Branch == "" || p.Settings.Branch == run.Branch) {
-			cancelled, err = append(cancelled, run.Scope), errors.Join(err, interrupt(ctx, run.Process))
-		}
-	}
-	return cancelled, err
-}
-
-func interrupt(ctx context.Context, process proc.Identity) error {
-	const patience = time.Minute
-	if err := process.Signal(syscall.SIGTERM); err != nil && process.Alive() {
-		return err
-	}
-	for start := time.Now(); process.Alive(); time.Sleep(20 * time.Millisecond) {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if time.Since(start) > patience {
-			return process.Signal(syscall.SIGKILL)
-		}
-	}
-	return nil
 }

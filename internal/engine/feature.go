@@ -14,7 +14,6 @@ import (
 	"bridle/internal/kit"
 	"bridle/internal/planning"
 	"bridle/internal/stack"
-	"bridle/internal/tasklist"
 	"bridle/internal/text"
 )
 
@@ -123,19 +122,6 @@ func (p *Project) ideaOf(feature planning.Feature) string {
 func (p *Project) isIdeaOf(feature planning.Feature, options FeatureOptions) bool {
 	sameName := options.Name == "" || strings.HasSuffix(string(feature), "-"+strings.ToLower(text.Slug(options.Name)))
 	return sameName && slices.Equal(strings.Fields(p.ideaOf(feature)), strings.Fields(options.Idea))
-}
-
-// document returns a file of the user's checkout with Unix line ends, or nil.
-func (p *Project) document(file string) []byte {
-	content, _ := tasklist.ReadFile(filepath.Join(p.Root, file)) // what cannot be read is missing
-	return unixLines(content)
-}
-
-func unixLines(content []byte) []byte {
-	if content == nil {
-		return nil
-	}
-	return bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))
 }
 
 func (p *Project) features() []string {

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"bridle/internal/check"
@@ -112,11 +110,6 @@ func (w *planner) deliverSettings(s *writing, d delivery) (err error) {
 		d.edits[config.FileName], err = w.blob(w.asCommitted(s.base, config.FileName, content))
 	}
 	return err
-}
-
-func (p *Project) isLink(file string) bool {
-	_, err := os.Readlink(filepath.Join(p.Root, file))
-	return err == nil
 }
 
 // asCommitted undoes the line ends that a checkout adds.

@@ -187,9 +187,3 @@ func (p *Project) sourceOf(list string) string {
 	}
 	return tasklist.ImportedFrom(p.document(list))
 }
-
-// holds reports whether the user's checkout has something at a path.
-func (p *Project) holds(file string) bool {
-	_, err := os.Stat(filepath.Join(p.Root, file))
-	return err == nil
-}

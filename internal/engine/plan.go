@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,12 +12,10 @@ import (
 	"bridle/internal/agent"
 	"bridle/internal/check"
 	"bridle/internal/config"
-	"bridle/internal/evidence"
 	"bridle/internal/fault"
 	"bridle/internal/ledger"
 	"bridle/internal/pipeline"
 	"bridle/internal/prove"
-	"bridle/internal/site"
 	"bridle/internal/task"
 	"bridle/internal/text"
 )
@@ -201,111 +198,6 @@ func (p *Project) planTasks(plan *Plan, board *Board, options Options) {
 	}
 }
 
-// taskCheck returns a task's own check, or nil. A task that was reopened keeps the one that it landed with.
-func (p *Project) taskCheck(t *task.Task, record *ledger.Record, dir string) *check.Check {
-	if record != nil && record.Reopened > 0 && record.Landing != nil {
-		return record.Landing.Check
-	}
-	own := prove.TaskCheck(t, p.Settings.TaskCheck, dir, p.Env)
-	if own == nil && record != nil && record.State.Red != nil && record.State.Red.Run != "" {
-		return prove.AsTaskCheck(record.State.Red.Run, record.State.Red.Dir)
-	}
-	return own
-}
-
-// firstState chooses a task's pipeline. A bug cannot fall back from tdd, since it needs its regression test.
-func (p *Project) firstState(board *Board, t *task.Task, own *check.Check) pipeline.State {
-	switch {
-	case needsRegressionTest(t):
-		return pipeline.Start(pipeline.TDD, true)
-	case p.Settings.Pipeline != "":
-		return pipeline.Start(p.Settings.Pipeline, true)
-	case p.wantsTeam(t):
-		return pipeline.Start(pipeline.Team, false)
-	}
-	return pipeline.Start(pipeline.Choose(t, board.list.TestFirst && !t.Issue, own != nil), t.Bug)
-}
-
-// needsRegressionTest reports whether a task is test-first whatever pipeline the settings name.
-func needsRegressionTest(t *task.Task) bool { return t.Issue && t.Bug }
-
-func (p *Project) planAgents(plan *Plan) error {
-	plan.Agents = map[pipeline.Role]string{}
-	for _, role := range pipeline.Roles() {
-		_, err := p.plannedAgent(p.Settings.AgentFor(role))
-		used := role == pipeline.Implementer || role == pipeline.Reviewer ||
-			slices.ContainsFunc(plan.Tasks, func(t PlannedTask) bool { return slices.Contains(p.stages(t.Pipeline), role) })
-		switch {
-		case err != nil && (used && len(plan.Tasks) > 0 || fault.KindOf(err) == fault.BadInput):
-			return err
-		case err != nil || !used:
-			continue
-		}
-		if err := p.planAgent(plan, role); err != nil {
-			return err
-		}
-	}
-	return p.planFallback(plan)
-}
-
-// planAgent names a role's agent, and adds what the user should know of it.
-func (p *Project) planAgent(plan *Plan, role pipeline.Role) error {
-	choice := p.Settings.AgentFor(role)
-	name, err := p.plannedAgent(choice)
-	switch {
-	case err != nil:
-		return err
-	case choice.Command != "":
-		plan.Agents[role] = choice.Command
-	case choice.Model != "":
-		plan.Agents[role] = name + ", model " + choice.Model
-	default:
-		plan.Agents[role] = name
-	}
-	if note := pickedNote(name, p.Env); !choice.Chosen() && !p.Dispatched && !slices.Contains(plan.Notes, note) {
-		plan.Notes = append(plan.Notes, note)
-	}
-	for _, warning := range p.unheld(name) {
-		if name != string(anyAgent) && !slices.Contains(plan.Warnings, warning) {
-			plan.Warnings = append(plan.Warnings, warning)
-		}
-	}
-	if name == "copilot" {
-		plan.Billing, _ = agent.CopilotBilling(p.Env) // resolving the agent has checked it
-	}
-	_, err = p.instructions(role)
-	return err
-}
-
-func (p *Project) planFallback(plan *Plan) error {
-	if plan.Fallback = p.Settings.Fallback.Name + p.Settings.Fallback.Command; plan.Fallback != "" {
-		_, err := p.plannedAgent(p.Settings.Fallback)
-		return err
-	}
-	return nil
-}
-
-// plannedAgent returns the name of a choice's agent. That of a fleet need not be installed here.
-func (p *Project) plannedAgent(choice config.Agent) (string, error) {
-	if route := routeOf(choice); p.Dispatched && route != AnyWorker {
-		return string(route), nil
-	}
-	found, err := p.resolveAgent(choice)
-	if err != nil && p.Dispatched && fault.KindOf(err) == fault.Refused {
-		return choice.Name, nil
-	} else if err != nil {
-		return "", err
-	}
-	return found.Name(), nil
-}
-
-func pickedNote(name string, env []string) string {
-	if installed := agent.Installed(env); len(installed) > 1 {
-		return fmt.Sprintf("using %s, the first of the installed agents (%s); choose with --agent", name, text.List(installed, 10))
-	}
-	return "using " + name + ", the agent that is installed"
-}
-
 // planEvidence refuses a task that nothing could show to be done.
 func (p *Project) planEvidence(plan *Plan) error {
 	gates := slices.ContainsFunc(plan.Checks, func(c check.Check) bool { return c.Severity != check.Warning })
@@ -319,63 +211,6 @@ func (p *Project) planEvidence(plan *Plan) error {
 		plan.Warnings = append(plan.Warnings, "no check was given or detected, so a reviewer is the only evidence until the project has one")
 	}
 	return nil
-}
-
-func (p *Project) planRepository(plan *Plan) error {
-	if plan.Branch == "" {
-		return fault.Refuse("HEAD is detached, so there is no branch to land on").Try("switch to one, or name one with --branch")
-	}
-	if operation := p.Repo.Unfinished(plan.Branch); operation != "" {
-		return fault.Refuse("a %s is under way on %s, so nothing could land", operation, plan.Branch).Try("finish or abort it first")
-	}
-	if _, err := p.Repo.Version(); err != nil {
-		return err
-	}
-	if p.Dispatched {
-		plan.Sandbox = "each worker's own"
-		return nil
-	}
-	if err := p.Repo.CheckIdentity(); err != nil {
-		return err
-	}
-	host, warning, err := site.NewHost(p.Root, p.Settings, p.Env)
-	if err != nil {
-		return err
-	}
-	if plan.Sandbox = sandboxName(host); warning != "" {
-		plan.Warnings = append(plan.Warnings, warning)
-	}
-	if err := host.CheckCarried(); err != nil {
-		return err
-	}
-	return p.noteUncommitted(plan)
-}
-
-func sandboxName(host *site.Host) string {
-	if host.Sandbox == "" {
-		return "none"
-	}
-	return string(host.Sandbox)
-}
-
-func (p *Project) noteUncommitted(plan *Plan) error {
-	changed, err := p.Repo.Uncommitted()
-	if err != nil {
-		return err
-	}
-	untracked, err := p.Repo.Untracked()
-	if p.book.Elsewhere && slices.Contains(slices.Concat(changed, untracked), plan.List) {
-		plan.Warnings = append(plan.Warnings, fmt.Sprintf("%s is not committed, so it is ticked in your checkout while the code goes to %s", plan.List, plan.Branch))
-	}
-	owns := p.book.Owns()
-	unseen := slices.DeleteFunc(append(changed, untracked...), func(file string) bool {
-		beside := (path.Dir(file) == path.Dir(plan.List) || strings.HasPrefix(file, plan.List+"/")) && path.Ext(file) == ".md"
-		return owns(file) || file == config.FileName || beside || strings.HasPrefix(file, worktreesDir+"/") || evidence.Matches(p.Settings.Carry, file)
-	})
-	if len(unseen) > 0 && len(plan.Tasks) > 0 {
-		plan.Notes = append(plan.Notes, "agents start from the last commit, and do not see your uncommitted work in "+text.List(unseen, 3))
-	}
-	return err
 }
 
 func (p *Project) planLimits(plan *Plan) error {
@@ -403,20 +238,4 @@ func (p *Project) planLimits(plan *Plan) error {
 		plan.Stopped, plan.reached = reached.Error(), reached
 	}
 	return err
-}
-
-// instructions returns the user's own prompt for a role, or "".
-func (p *Project) instructions(role pipeline.Role) (string, error) {
-	file := p.Settings.Roles[role].Prompt
-	if file == "" {
-		return "", nil
-	}
-	if !filepath.IsAbs(file) {
-		file = filepath.Join(p.Root, file)
-	}
-	content, err := os.ReadFile(file)
-	if err != nil {
-		return "", fault.Input("roles.%s.prompt: %w", role, err).Try("create the file, or mend the path in bridle.yaml")
-	}
-	return string(content), nil
 }

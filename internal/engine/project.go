@@ -3,19 +3,15 @@
 package engine
 
 import (
-	"cmp"
-	"errors"
-	"os"
 	"path/filepath"
-	"strings"
 
 	"bridle/internal/config"
 	"bridle/internal/fault"
 	"bridle/internal/land"
 	"bridle/internal/ledger"
+	"bridle/internal/proc"
 	"bridle/internal/repo"
-	"bridle/internal/rounds"
-	"bridle/internal/tasklist"
+	"bridle/internal/secret"
 	"bridle/internal/text"
 )
 
@@ -126,145 +122,12 @@ func (p *Project) durableLedger() (*ledger.Ledger, error) {
 	return opened, nil
 }
 
-// Book returns the task list and branch that the settings name, or else the list that is found
-// and the current branch.
-func (p *Project) Book() (*land.Book, error) {
-	if p.book != nil {
-		return p.book, nil
-	}
-	list, err := p.findList()
-	if err != nil {
-		return nil, err
-	}
-	p.book, err = p.bookOf(ledger.Scope{Branch: p.Settings.Branch, List: list})
-	return p.book, err
-}
+func (p *Project) masker() func(string) string { return secret.NewMasker(p.Env).Mask }
 
-// FollowLastRun makes the project's book that of the newest run, in so far as the user has not
-// named a list or a branch. Commands that look back at a run call it first.
-func (p *Project) FollowLastRun() error {
-	records, err := p.Ledger()
-	if err != nil {
-		return err
+// notLaunched refuses inside an agent that Bridle launched, whose checkout is a private copy.
+func (p *Project) notLaunched(instead string) error {
+	if proc.Getenv(p.Env, "BRIDLE_TICKET") != "" {
+		return fault.Refuse("this is not for an agent that Bridle launched").Try("%s", instead)
 	}
-	wanted := ledger.Scope{Branch: p.Settings.Branch}
-	if p.Settings.Tasks != "" {
-		wanted.List = p.namedList()
-	}
-	runs, err := records.LastRuns()
-	for _, run := range runs {
-		if run.List == "" || cmp.Or(wanted.List, run.List) != run.List || cmp.Or(wanted.Branch, run.Branch) != run.Branch {
-			continue
-		}
-		if p.NoBuilds && rounds.IsList(run.List) {
-			continue
-		}
-		if tasklist.IsRemote(run.List) && p.overtaken(run, wanted) {
-			continue
-		}
-		// Issues stand alone only until the project has a list.
-		if run.List == tasklist.IssuesPath && wanted.List == "" && run.Settings.Tasks == "" {
-			if found, _ := p.findList(); found != run.List {
-				continue
-			}
-		}
-		book, err := p.bookOf(run.Scope)
-		if err != nil {
-			return err
-		}
-		// A run on the branch that was checked out then says nothing about the one that is now.
-		if book.Elsewhere && run.Settings.Branch == "" && wanted.Branch == "" {
-			continue
-		}
-		if _, err := os.Stat(book.File()); err == nil || book.Elsewhere {
-			p.book = book
-			break
-		}
-	}
-	return err
-}
-
-func (p *Project) bookOf(scope ledger.Scope) (*land.Book, error) {
-	book := &land.Book{Repo: p.Repo, Root: p.Root, Scope: scope, RunID: p.flags.RunID}
-	if p.Repo == nil {
-		return book, nil
-	}
-	current, err := p.Repo.CurrentBranch()
-	if err != nil {
-		return nil, err
-	}
-	book.Branch = cmp.Or(book.Branch, current)
-	if book.Elsewhere = book.Branch != current; book.Elsewhere {
-		err = p.Repo.CheckBranchName(book.Branch)
-	}
-	return book, err
-}
-
-// namedList returns the list of the settings, relative to the root if it is inside.
-func (p *Project) namedList() string {
-	file, from := p.Settings.Tasks, p.Root
-	if tasklist.IsRemote(file) {
-		return file
-	}
-	if _, isFlag := p.flags.Values["tasks"]; isFlag {
-		from = p.Dir
-	}
-	if !filepath.IsAbs(file) {
-		file = filepath.Join(from, file)
-	}
-	// A package's status file stands for the package. Alone, it is a list of its own.
-	if dir := filepath.Dir(file); filepath.Base(file) == tasklist.StatusFile && tasklist.HasTaskFiles(tasklist.Dir(p.Root), dir) {
-		file = dir
-	}
-	return p.listPath(file)
-}
-
-func (p *Project) listPath(file string) string {
-	if resolved, err := filepath.EvalSymlinks(file); err == nil {
-		file = resolved
-	}
-	if relative, err := filepath.Rel(p.Root, file); err == nil && filepath.IsLocal(relative) {
-		return relative
-	}
-	return file
-}
-
-// ErrNoList is the cause of the error for a project without a task list.
-var ErrNoList = errors.New("no task list")
-
-func (p *Project) findList() (string, error) {
-	if p.Settings.Tasks != "" {
-		return p.namedList(), nil
-	}
-	empty := ""
-	if p.PackagesFirst && p.hasPackages() {
-		return tasklist.PackagesPath, nil
-	}
-	for _, dir := range []string{p.Root, p.Dir} {
-		found, err := tasklist.Discover(dir)
-		switch {
-		case err != nil:
-			return "", err
-		case len(found) == 1 && tasklist.IsEmpty(dir, found[0]):
-			empty = cmp.Or(empty, p.listPath(filepath.Join(dir, found[0])))
-		case len(found) == 1:
-			return p.listPath(filepath.Join(dir, found[0])), nil
-		case len(found) > 1:
-			return "", fault.Input("there are %d task lists: %s", len(found), strings.Join(found, ", ")).
-				Try("choose one with --tasks, or with `tasks:` in bridle.yaml")
-		}
-	}
-	if p.hasPackages() {
-		return tasklist.PackagesPath, nil
-	}
-	if _, err := os.Stat(filepath.Join(p.Root, tasklist.IssuesPath)); err == nil {
-		if issues, err := new(tasklist.Loader).Load(tasklist.Dir(p.Root), tasklist.IssuesPath); err != nil || len(issues.Tasks) > 0 {
-			return tasklist.IssuesPath, err
-		}
-	}
-	if empty != "" {
-		return empty, nil
-	}
-	return "", fault.Input("%w in %s", ErrNoList, p.Root).
-		Try("write tasks.md with lines such as `- [ ] Add a login page`, or name a list with --tasks")
+	return nil
 }

@@ -14,11 +14,9 @@ import (
 	"bridle/internal/fault"
 	"bridle/internal/land"
 	"bridle/internal/ledger"
-	"bridle/internal/pipeline"
 	"bridle/internal/prove"
 	"bridle/internal/repo"
 	"bridle/internal/site"
-	"bridle/internal/task"
 	"bridle/internal/tasklist"
 )
 
@@ -263,55 +261,4 @@ func (r *runner) preflight(ctx context.Context, plan *Plan) error {
 		return r.prover.Baseline(ctx, tip, order[0].ID, r.taskCheck(&order[0].Task, order[0].record, r.work.Dir))
 	}
 	return r.prover.Baseline(ctx, tip, "", nil)
-}
-
-// endRun is end for a session that is the whole of an unattended run.
-func (r *runner) endRun(stopped error) (*Summary, error) {
-	defer r.Conclude(stopped)
-	return r.end(stopped)
-}
-
-// end closes the run, and works out what is left.
-func (r *runner) end(stopped error) (*Summary, error) {
-	r.focus(nil)
-	board, err := r.board()
-	if err != nil {
-		return nil, errors.Join(cmp.Or(stopped, err), r.End(cmp.Or(stopped, err)))
-	}
-	board.schedule(r.selected)
-	result := stopped
-	if stopped == nil && !r.Preflight {
-		result = r.whatIsLeft(board)
-	}
-	if r.accepts != "" {
-		board.schedule(nil) // the person chose no tasks, and is told what holds the rest
-	}
-	summary := r.summarize(board)
-	r.Emit(ledger.Event{Kind: ledger.RunFinished, Message: summary.Headline(), Usage: r.spent})
-	err = r.End(stopped)
-	summary.Stopped = r.run.Stopped
-	return summary, cmp.Or(result, err)
-}
-
-// ErrUnfinished is the cause of a run's error where its summary says it all.
-var ErrUnfinished = errors.New("not every task is done")
-
-func (r *runner) whatIsLeft(board *Board) error {
-	var left error
-	// The user may have taken the task out of the list meanwhile.
-	if r.Once && len(r.finished) > 0 && cause(r.finished[0]) == pipeline.Stuck {
-		return fault.New(fault.Failed, "%w", ErrUnfinished)
-	}
-	for _, entry := range board.Entries {
-		if !r.selected(entry) || r.Once && len(r.finished) > 0 && r.finished[0].Key != entry.Key {
-			continue
-		}
-		switch {
-		case entry.Status == task.Failed, entry.open() && !entry.Held:
-			return fault.New(fault.Failed, "%w", ErrUnfinished)
-		case entry.Status != task.Done && entry.Status != task.Skipped:
-			left = fault.New(fault.Waiting, "%w", ErrUnfinished)
-		}
-	}
-	return left
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -13,8 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"bridle/internal/agent"
-	"bridle/internal/config"
 	"bridle/internal/fault"
 	"bridle/internal/ledger"
 	"bridle/internal/proc"
@@ -215,30 +212,4 @@ func (s *Session) warn(format string, args ...any) {
 		s.warned[message] = true
 		s.Emit(ledger.Event{Kind: ledger.Warning, Message: message})
 	}
-}
-
-// resolveAgent returns the agent of a choice. With none chosen, it is the first that is installed.
-func (p *Project) resolveAgent(choice config.Agent) (agent.Agent, error) {
-	if choice.Command != "" {
-		return agent.Command(choice.Command), nil
-	}
-	if choice.Name == "" {
-		installed := agent.Installed(p.Env)
-		if len(installed) == 0 {
-			return nil, fault.Refuse("no agent is installed (looked on PATH for %s)", text.List(agent.Names(), 10)).
-				Try("install one (`bridle doctor` says how), or give a command with --agent-cmd")
-		}
-		choice.Name = installed[0]
-	}
-	found, err := agent.Lookup(choice.Name, p.Env)
-	if err != nil {
-		return nil, err
-	}
-	return found, agent.CheckSettings(choice.Name, p.Env)
-}
-
-// self returns this program's path, for agents' hooks to call.
-func self() string {
-	path, _ := os.Executable() // without it, no hooks are injected
-	return path
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -133,4 +134,37 @@ func (p *Project) ownCommand(command string) string {
 		return "bridle-fleet " + rest
 	}
 	return command
+}
+
+// commandToRun returns the command that runs a list, with flags for whatever the settings now lack.
+func (p *Project) commandToRun(list string, checks []check.Check) string {
+	now := &Project{Dir: p.Dir, Root: p.Root, Settings: &config.Settings{}}
+	if settings, err := config.Load(p.Root, config.Flags{}, p.Env); err == nil {
+		now.Settings = settings
+	}
+	words := []string{"bridle run"}
+	flag := func(name, value string) { words = append(words, "--"+name, text.ShellWord(value)) }
+	if found, _ := now.findList(); found != list {
+		flag("tasks", p.fromDir(list))
+	}
+	for _, c := range checks {
+		if c.Dir != "" {
+			c.Run = "cd " + text.ShellWord(c.Dir) + " && " + c.Run
+		}
+		if len(now.Settings.Checks) == 0 {
+			flag("check", c.Run)
+		}
+	}
+	if name, given := p.flags.Values["agent"]; given {
+		flag("agent", name)
+	}
+	return strings.Join(words, " ")
+}
+
+// fromDir returns a path of the project as it has to be typed where the command was started.
+func (p *Project) fromDir(file string) string {
+	if p.Dir == p.Root {
+		return file
+	}
+	return filepath.Join(p.Root, file)
 }

@@ -3,11 +3,13 @@ package engine
 import (
 	"context"
 	"errors"
+	"syscall"
 	"time"
 
 	"bridle/internal/fault"
 	"bridle/internal/ledger"
 	"bridle/internal/pipeline"
+	"bridle/internal/proc"
 	"bridle/internal/task"
 )
 
@@ -67,6 +69,39 @@ func (s *shift) heedStops() {
 func stopped(ctx context.Context, err error) pipeline.Observation {
 	if errors.Is(err, context.Canceled) && errors.Is(context.Cause(ctx), errStopped) {
 		return pipeline.Halted{Cause: pipeline.AgentBlocked, Reason: errStopped.Error()}
+	}
+	return nil
+}
+
+// Cancel interrupts the project's live runs, or those on the branch that the settings name,
+// and waits until they have saved their work and gone.
+func (p *Project) Cancel(ctx context.Context) ([]ledger.Scope, error) {
+	store, err := p.Ledger()
+	if err != nil {
+		return nil, err
+	}
+	runs, err := store.LastRuns()
+	cancelled := []ledger.Scope{}
+	for _, run := range runs {
+		if run.Live() && (p.Settings.Branch == "" || p.Settings.Branch == run.Branch) {
+			cancelled, err = append(cancelled, run.Scope), errors.Join(err, interrupt(ctx, run.Process))
+		}
+	}
+	return cancelled, err
+}
+
+func interrupt(ctx context.Context, process proc.Identity) error {
+	const patience = time.Minute
+	if err := process.Signal(syscall.SIGTERM); err != nil && process.Alive() {
+		return err
+	}
+	for start := time.Now(); process.Alive(); time.Sleep(20 * time.Millisecond) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if time.Since(start) > patience {
+			return process.Signal(syscall.SIGKILL)
+		}
 	}
 	return nil
 }

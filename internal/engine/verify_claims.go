@@ -10,17 +10,11 @@ import (
 	"bridle/internal/check"
 	"bridle/internal/evidence"
 	"bridle/internal/land"
-	"bridle/internal/ledger"
 	"bridle/internal/prove"
 	"bridle/internal/repo"
-	"bridle/internal/secret"
 	"bridle/internal/task"
 	"bridle/internal/tasklist"
 )
-
-func scopeOf(list string) ledger.Scope { return ledger.Scope{List: list} }
-
-func (p *Project) masker() func(string) string { return secret.NewMasker(p.Env).Mask }
 
 // listOf returns the task list that a history is about: the one that the settings name, else that of the
 // newest landed commit, else the one that is found. It is read from a commit, or with none from the

@@ -7,13 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/google/renameio/v2"
 
-	"bridle/internal/check"
 	"bridle/internal/config"
-	"bridle/internal/text"
+	"bridle/internal/tasklist"
 )
 
 // A standing is how a file of the user's checkout relates to the last commit.
@@ -88,35 +86,26 @@ func (p *Project) writeInPlace(name string, content []byte) error {
 	return nil
 }
 
-// commandToRun returns the command that runs a list, with flags for whatever the settings now lack.
-func (p *Project) commandToRun(list string, checks []check.Check) string {
-	now := &Project{Dir: p.Dir, Root: p.Root, Settings: &config.Settings{}}
-	if settings, err := config.Load(p.Root, config.Flags{}, p.Env); err == nil {
-		now.Settings = settings
-	}
-	words := []string{"bridle run"}
-	flag := func(name, value string) { words = append(words, "--"+name, text.ShellWord(value)) }
-	if found, _ := now.findList(); found != list {
-		flag("tasks", p.fromDir(list))
-	}
-	for _, c := range checks {
-		if c.Dir != "" {
-			c.Run = "cd " + text.ShellWord(c.Dir) + " && " + c.Run
-		}
-		if len(now.Settings.Checks) == 0 {
-			flag("check", c.Run)
-		}
-	}
-	if name, given := p.flags.Values["agent"]; given {
-		flag("agent", name)
-	}
-	return strings.Join(words, " ")
+// holds reports whether the user's checkout has something at a path.
+func (p *Project) holds(file string) bool {
+	_, err := os.Stat(filepath.Join(p.Root, file))
+	return err == nil
 }
 
-// fromDir returns a path of the project as it has to be typed where the command was started.
-func (p *Project) fromDir(file string) string {
-	if p.Dir == p.Root {
-		return file
+// document returns a file of the user's checkout with Unix line ends, or nil.
+func (p *Project) document(file string) []byte {
+	content, _ := tasklist.ReadFile(filepath.Join(p.Root, file)) // what cannot be read is missing
+	return unixLines(content)
+}
+
+func unixLines(content []byte) []byte {
+	if content == nil {
+		return nil
 	}
-	return filepath.Join(p.Root, file)
+	return bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))
+}
+
+func (p *Project) isLink(file string) bool {
+	_, err := os.Readlink(filepath.Join(p.Root, file))
+	return err == nil
 }
