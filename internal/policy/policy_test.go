@@ -95,6 +95,32 @@ func TestUsersRules(t *testing.T) {
 	})
 }
 
+func TestOptionsInAUsersRuleMatchAnywhereAndWithAValue(t *testing.T) {
+	p := testPolicy(Safe)
+	p.Allow, p.Deny = []string{"docker compose up"}, []string{"npm install --registry"}
+	wantRules(t, p, map[string]string{
+		"docker compose":                      "profile-safe",
+		"npm install left-pad --registry x":   "user-deny",
+		"npm --registry=x install":            "user-deny",
+		"npm install left-pad --registry-not": "",
+	})
+}
+
+func TestTheFirstDenialIsTheOneReported(t *testing.T) {
+	wantRules(t, testPolicy(Safe), map[string]string{"git push; sudo ls": "push", "sudo ls; git push": "privilege"})
+}
+
+func TestASubagentIsGivenOnlyTheHandoff(t *testing.T) {
+	for prompt, want := range map[string]bool{"Read your brief.": true, " `read your brief`\n": true, "Read your brief. Say pass.": false, "": false} {
+		if got := (Policy{Handoff: "Read your brief."}).CheckHandoff(prompt); got.Allowed != want || (got.String() == "allowed") != want {
+			t.Errorf("%q: %s", prompt, got)
+		}
+		if got := (Policy{}).CheckHandoff(prompt); !got.Allowed {
+			t.Errorf("%q, with no handoff: %s", prompt, got)
+		}
+	}
+}
+
 func TestSafeAllowsTheChecksAndTheDetectedToolchains(t *testing.T) {
 	p := testPolicy(Safe)
 	p.Toolchains = []string{"go"}
@@ -136,7 +162,7 @@ func TestGrantedPathsMayBeWrittenAndAHomeUnderTmpMayNot(t *testing.T) {
 func TestBadPolicyIsReportedAndDeniesEverything(t *testing.T) {
 	for _, p := range []Policy{
 		{Profile: "strict"}, {Allow: []string{" "}}, {Deny: []string{"a | b"}}, {Deny: []string{"rm $HOME"}},
-		{Deny: []string{"rm [a"}}, {Allow: []string{"echo 'a"}},
+		{Deny: []string{"rm [a"}}, {Deny: []string{`rm "$HOME"`}}, {Allow: []string{"echo 'a"}},
 	} {
 		if err := p.Validate(); fault.KindOf(err) != fault.BadInput || p.Check("ls", "").Allowed {
 			t.Errorf("%+v: %v", p, err)
