@@ -170,13 +170,13 @@ var judgeFaults = []trial{
 }
 
 const (
-	twoTasks   = `printf -- '- [ ] Make sub subtract\n  - Check: \140%s\140\n- [ ] Write notes\n  - Check: \140test -f notes\140\n' "$OWN" >tasks.md`
+	twoTasks   = `printf -- '- [ ] Make sub subtract\n  - Check: \140%s\140\n- [ ] Write notes\n  - Check: \140test -f notes\140\n  - Depends on: 1\n' "$OWN" >tasks.md`
 	undoSub    = `swap $SRC 'a - b' 'a * b'`
 	userCommit = `until [ -e "$OUT/paused" ]; do sleep 0.02; done; git commit -qam "The user's own"; : >"$OUT/go"`
 )
 
 var laterBreakage = []trial{
-	{name: "undoes an earlier task, which is reopened", given: twoTasks + `; echo '- [ ] Write more' >>tasks.md`, flags: checkOnly,
+	{name: "undoes an earlier task, which is reopened", given: twoTasks + `; printf -- '- [ ] Write more\n  - Depends on: 2\n' >>tasks.md`, flags: checkOnly,
 		agent: `case $BRIDLE_TASK_ID in 1) solve ;; 2) : >notes; ` + undoSub + ` ;; 3) : >more ;; esac`, want: "proven proven checked",
 		says: `reopened task 1: commit \w{8} \(.*Write notes\) broke its check`, then: ownCheck + `; grep "$(git rev-parse --short=8 HEAD~2)" "$OUT/prompt-1-implementer-1"`},
 	{name: "two tasks undo each other", given: twoTasks, flags: checkOnly, agent: `if on 1; then solve; rm -f notes; else : >notes; ` + undoSub + `; fi`,

@@ -48,6 +48,8 @@ type common struct {
 	lock   *ledger.Lock
 	logs   string
 	report func(ledger.Event)
+	// takeBack, if set, keeps git from inheriting the lock any longer.
+	takeBack func()
 
 	// errand is set where the run is one worker's part in a fleet's.
 	errand *Errand
@@ -85,7 +87,7 @@ func (p *Project) Begin(ctx context.Context, scope ledger.Scope, report func(led
 		return nil, err
 	}
 	if err := s.start(ctx, scope); err != nil {
-		s.lock.Release()
+		s.release()
 		return nil, err
 	}
 	if warning != "" {
@@ -133,7 +135,7 @@ func (s *Session) start(ctx context.Context, scope ledger.Scope) error {
 	s.logs = filepath.Join(dir, "logs", "run-"+strconv.FormatInt(s.run.ID, 10))
 	s.Host.Records, s.Host.Logs, s.Host.Report, s.Host.Aside = s.lock.Records, s.logs, s.Emit, s.aside
 	if s.Repo != nil {
-		s.Repo.Guard(s.lock.Guard)
+		s.takeBack = s.Repo.Guard(s.lock.Guard)
 		s.Host.ReadOnly = slices.Compact([]string{s.Host.Root, s.Root, s.Repo.CommonDir})
 	}
 	return s.Host.Open(filepath.Join(filepath.Dir(s.lock.Records), "temp"))
@@ -142,7 +144,7 @@ func (s *Session) start(ctx context.Context, scope ledger.Scope) error {
 // End records why the run stopped, if it stopped early, and gives up the lock.
 func (s *Session) End(stopped error) error {
 	defer s.dismissHerald()
-	defer s.lock.Release()
+	defer s.release()
 	s.Host.Close()
 	if s.run.Ended = time.Now(); errors.Is(stopped, context.Canceled) {
 		s.run.Stopped = "interrupted"
@@ -150,6 +152,13 @@ func (s *Session) End(stopped error) error {
 		s.run.Stopped = s.Host.Masker.Mask(text.Line(stopped.Error(), 1000))
 	}
 	return s.store.SaveRun(s.run)
+}
+
+func (s *Session) release() {
+	if s.takeBack != nil {
+		s.takeBack()
+	}
+	s.lock.Release()
 }
 
 // Emit stores an event and reports it, with secrets masked and as plain text.

@@ -25,10 +25,14 @@ type guard struct {
 	cutOff bool
 }
 
-// Guard makes every command that changes refs or a checkout inherit a locked file.
-func (r *Repo) Guard(lock *os.File) {
-	r.refs.close() // it starts again with the lock
-	r.guard = &guard{file: lock}
+// Guard makes every command that changes refs or a checkout inherit a locked file, until release is called.
+func (r *Repo) Guard(lock *os.File) (release func()) {
+	use := func(g *guard) {
+		r.refs.close() // it keeps what it inherited when it started
+		r.guard = g
+	}
+	use(&guard{file: lock})
+	return func() { use(nil) }
 }
 
 // marking runs a command that takes git's locks. Growing a file by truncation works on a full disk.
