@@ -68,41 +68,71 @@ func TestCompare(t *testing.T) {
 		failing, vanished string
 		flaky, silent     bool
 	}{
-		"all pass":                            {base: "+a", now: "+a +b", want: Green},
-		"an old failure":                      {base: "+a -b", now: "+a -b", want: Forgiven},
-		"an old failure, strictly":            {base: "-b", now: "-b", lenient: strict, want: Red, failing: "b"},
-		"a regression beside an old failure":  {base: "+a -b", now: "-a -b", want: Red, failing: "a", flaky: true},
-		"a new test that fails":               {base: "+a", now: "+a -b", want: Red, failing: "b"},
-		"a skipped test that now fails":       {base: "~a", now: "-a", want: Red, failing: "a"},
-		"an old failure in a renamed file":    {base: "-old:a", now: "-new:a", want: Forgiven},
-		"a namesake of an old failure":        {base: "-old:a", now: "-old:a -new:a", want: Red, failing: "a"},
-		"a failing row with a varying name":   {base: "-a -a/1", now: "-a -a/2", want: Forgiven},
-		"another failing row":                 {base: "-a -a/1", now: "-a -a/1 -a/2", want: Red, failing: "a/2"},
-		"more than the old failure":           {base: "-a", now: "-a ?", want: Red},
-		"red without names, as before":        {base: "?", now: "?", want: StillRed},
-		"red without names, newly":            {base: "", now: "?", want: Red, flaky: true},
-		"exit 0 beside a failed test":         {base: "+a", now: "-a exit0", want: Red, failing: "a", flaky: true},
-		"exit 0 that is trusted":              {base: "-a", now: "-a exit0", lenient: Leniency{Strict: true, TrustExit: true}, want: Green},
-		"no tests yet":                        {base: "notests", now: "notests", want: Green},
-		"no tests, strictly":                  {base: "notests", now: "notests", lenient: strict, want: Red},
-		"a new timeout":                       {base: "?", now: "timeout", want: Red},
-		"an old timeout":                      {base: "timeout", now: "timeout", want: StillRed},
-		"a suite that stops loading":          {base: "+a", now: "!s", want: Red, vanished: "a"},
-		"an old broken suite, alone":          {base: "!s", now: "!s", want: StillRed},
-		"an old broken suite, among others":   {base: "!x +a", now: "!x +a", want: Forgiven},
-		"a suite that loads and fails":        {base: "!s", now: "-a", want: Red, failing: "a"},
-		"an inherited failure":                {base: "!s", now: "-a", lenient: Leniency{Inherited: func(Test) bool { return true }}, want: Forgiven},
-		"a suite that loads and is empty":     {base: "!s", now: "", lenient: Leniency{HasTests: func(string) bool { return true }}, want: Green, vanished: "(all its tests)", silent: true},
-		"an exit in the middle of a test":     {base: "!s", now: "+a >b", want: Green, vanished: "b"},
-		"a test that is gone or skipped":      {base: "+a -b +c ~d", now: "~a +c", want: Green, vanished: "a b"},
-		"a row that is gone, and one skipped": {base: "+a +a/1 +a/2", now: "+a ~a/2", want: Green, vanished: "a/2"},
-		"no results at all":                   {base: "+a", now: "", want: Green, vanished: "a", silent: true},
-		"a rewritten file":                    {base: "M:lock", now: "M:lock M:src", want: Red},
-		"files that the base wrote too":       {base: "M:lock L:out/ L:log", now: "M:lock M:out/x M:log", want: Green},
+		"all pass":                              {base: "+a", now: "+a +b", want: Green},
+		"an old failure":                        {base: "+a -b", now: "+a -b", want: Forgiven},
+		"an old failure, strictly":              {base: "-b", now: "-b", lenient: strict, want: Red, failing: "b"},
+		"a regression beside an old failure":    {base: "+a -b", now: "-a -b", want: Red, failing: "a", flaky: true},
+		"a new test that fails":                 {base: "+a", now: "+a -b", want: Red, failing: "b"},
+		"a skipped test that now fails":         {base: "~a", now: "-a", want: Red, failing: "a"},
+		"an old failure in a renamed file":      {base: "-old:a", now: "-new:a", want: Forgiven},
+		"a namesake of an old failure":          {base: "-old:a", now: "-old:a -new:a", want: Red, failing: "a"},
+		"a failing row with a varying name":     {base: "-a -a/1", now: "-a -a/2", want: Forgiven},
+		"another failing row":                   {base: "-a -a/1", now: "-a -a/1 -a/2", want: Red, failing: "a/2"},
+		"more than the old failure":             {base: "-a", now: "-a ?", want: Red},
+		"red without names, as before":          {base: "?", now: "?", want: StillRed},
+		"red without names, newly":              {base: "", now: "?", want: Red, flaky: true},
+		"exit 0 beside a failed test":           {base: "+a", now: "-a exit0", want: Red, failing: "a", flaky: true},
+		"exit 0 that is trusted":                {base: "-a", now: "-a exit0", lenient: Leniency{Strict: true, TrustExit: true}, want: Green},
+		"exit 0 beside a broken suite":          {base: "+x:a", now: "+x:a !s exit0", want: Red},
+		"a broken suite, with the exit trusted": {base: "+x:a", now: "+x:a !s", lenient: Leniency{TrustExit: true}, want: Red},
+		"a timeout beside an old failure":       {base: "-a timeout", now: "-a timeout", want: StillRed},
+		"no tests yet":                          {base: "notests", now: "notests", want: Green},
+		"no tests, strictly":                    {base: "notests", now: "notests", lenient: strict, want: Red},
+		"a new timeout":                         {base: "?", now: "timeout", want: Red},
+		"an old timeout":                        {base: "timeout", now: "timeout", want: StillRed},
+		"a suite that stops loading":            {base: "+a", now: "!s", want: Red, vanished: "a"},
+		"an old broken suite, alone":            {base: "!s", now: "!s", want: StillRed},
+		"an old broken suite, among others":     {base: "!x +a", now: "!x +a", want: Forgiven},
+		"a suite that loads and fails":          {base: "!s", now: "-a", want: Red, failing: "a"},
+		"an inherited failure":                  {base: "!s", now: "-a", lenient: Leniency{Inherited: func(Test) bool { return true }}, want: Forgiven},
+		"a suite that loads and is empty":       {base: "!s", now: "", lenient: Leniency{HasTests: func(string) bool { return true }}, want: Green, vanished: "(all its tests)", silent: true},
+		"an exit in the middle of a test":       {base: "!s", now: "+a >b", want: Green, vanished: "b"},
+		"a test that is gone or skipped":        {base: "+a -b +c ~d", now: "~a +c", want: Green, vanished: "a b"},
+		"a row that is gone, and one skipped":   {base: "+a +a/1 +a/2", now: "+a ~a/2", want: Green, vanished: "a/2"},
+		"no results at all":                     {base: "+a", now: "", want: Green, vanished: "a", silent: true},
+		"a rewritten file":                      {base: "M:lock", now: "M:lock M:src", want: Red},
+		"files that the base wrote too":         {base: "M:lock L:out/ L:log", now: "M:lock M:out/x M:log", want: Green},
 	} {
 		got := Compare(result(c.base), result(c.now), c.lenient)
 		if got.Standing != c.want || names(got.Failing) != c.failing || names(got.Vanished) != c.vanished || got.MayBeFlaky != c.flaky || got.Silent != c.silent {
 			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
+func TestAddedTestsAreThoseThatTheBaseLacks(t *testing.T) {
+	if got := names(Compare(result("+a +old:b"), result("+a +new:b +c"), Leniency{}).Added); got != "c" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestFailed(t *testing.T) {
+	for words, want := range map[string]bool{"+a": false, "notests": false, "-a": true, "!s": true, "?": true, "timeout exit0": true} {
+		if result(words).Failed() != want {
+			t.Errorf("%q: not %t", words, want)
+		}
+	}
+}
+
+func TestRenamedExcusesNoTestThatIsGone(t *testing.T) {
+	for name, c := range map[string]struct{ second, later, want string }{
+		"its name varies":           {"+a +t2", "+a +t3", "t1"},
+		"the work drops it":         {"+a +t2", "+a", ""},
+		"the work skips it":         {"+a +t2", "+a ~t3", ""},
+		"the base only ran it once": {"+a", "+a +t3", ""},
+	} {
+		if got := names(Renamed(result("+a +t1"), result(c.second), result(c.later))); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
 }

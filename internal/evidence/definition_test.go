@@ -20,6 +20,9 @@ var project = map[string]string{
 	"gate.sh": "sh tools/each.sh || exit 1\n. ./lib.sh\n. ./common.sh\necho ok\n", "tools/each.sh": "sh tools/loop.sh\necho done\n",
 	"tools/loop.sh": "for t in tests/*.sh; do sh $t; done", "common.sh": "suite() { python3 -m unittest; }",
 	"ping.sh": "sh pong.sh; make build", "pong.sh": "sh ping.sh; echo 'see tests/a.sh'", "bin/greet": "echo hi", "bin/rails": "1", "bin/all": "go test ./...",
+	"loop/package.json": `{"scripts": {"test": "sh test.sh || npm test"}}`, "loop/test.sh": "sh test.sh",
+	"just/justfile": "test:\n    sh test.sh\n", "just/test.sh": "true", "check.go": "package main", "verify.py": "1",
+	"verify.cmd": "#!/bin/sh\nsh scripts/lint.sh\necho ok\n", "notes.py": "pytest",
 	"prepare.js": "1", "suite.js": "1", "scripts/lint.sh": "true", "checks/7.sh": "true",
 }
 
@@ -47,6 +50,19 @@ func TestDefineFindsWhatDecidesACheck(t *testing.T) {
 		"sh outer.sh":                       "all.sh outer.sh",
 		"sh ~/run.sh":                       "/outside/run.sh assert.sh check.sh",
 		"npm test":                          "scripts/lint.sh suite.js",
+		"npm t":                             "scripts/lint.sh suite.js",
+		"pnpm test":                         "scripts/lint.sh suite.js",
+		"yarn test":                         "scripts/lint.sh suite.js",
+		"bun run test":                      "scripts/lint.sh suite.js",
+		"npm --prefix=loop test":            "loop/test.sh",
+		"gmake build":                       "Makefile rules.mk scripts/lint.sh",
+		"cd just && just test":              "just/justfile just/test.sh",
+		"cd just && task test":              "just/justfile just/test.sh",
+		"cd just && rake test":              "just/justfile just/test.sh",
+		"go run check.go":                   "check.go",
+		"python3 verify.py -c all":          "verify.py",
+		"./verify.cmd":                      "scripts/lint.sh verify.cmd",
+		"python3 notes.py | cat":            "",
 		"make test":                         "Makefile all.sh rules.mk scripts/lint.sh",
 		"make build":                        "Makefile rules.mk scripts/lint.sh",
 		"sh app.sh | grep 3":                "",
@@ -72,7 +88,7 @@ func TestDefineFindsWhatDecidesACheck(t *testing.T) {
 
 func TestDefineFindsWhatIsMissing(t *testing.T) {
 	for command, want := range map[string]string{
-		"make test": "", "make -j 2 check X=1": "", "make test-unit": "", "make docs": "Makefile", "make X": "Makefile",
+		"make test": "", "make -j 2 check X=1": "", "make test-unit": "", "make -f rules.mk check": "", "make -C . check": "", "make docs": "Makefile", "make X": "Makefile",
 		"npm test": "", "npm run docs": "package.json", "npm --prefix web test": "web/package.json",
 	} {
 		var files []string
@@ -88,6 +104,13 @@ func TestDefineFindsWhatIsMissing(t *testing.T) {
 func TestDefineTellsWhatACheckIsAbout(t *testing.T) {
 	d := define("sh /outside/run.sh && grep -f want.txt got.txt && python3 -m unittest pkg.test_a.Case")
 	if !slices.Equal(d.Searched, []string{"tests/a.py"}) || !slices.Equal(d.Probed, []string{"b"}) || !slices.Contains(d.Named, "pkg/test_a.py") {
+		t.Errorf("got %+v", d)
+	}
+}
+
+func TestDefineNotesProbedFilesAndAScriptThatIsNotThere(t *testing.T) {
+	d := define("[ -f a ] && ls b && sh checks/8.sh")
+	if !slices.Contains(d.Probed, "a") || !slices.Contains(d.Probed, "b") || !slices.Equal(d.Missing, []Target{{File: "checks/8.sh"}}) {
 		t.Errorf("got %+v", d)
 	}
 }

@@ -66,3 +66,11 @@ func TestWhatCannotFailSucceedsInAShell(t *testing.T) {
 		t.Errorf("only %d commands were tried", flagged)
 	}
 }
+
+func TestCannotFailReadsBothSidesOfAnOperator(t *testing.T) {
+	for command, want := range map[string]bool{"true || pytest": true, "pytest | echo ok": true, `pytest | cat "$file"`: false} {
+		if evidence.CannotFail(command) != want {
+			t.Errorf("%s: not %t", command, want)
+		}
+	}
+}

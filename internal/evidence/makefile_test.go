@@ -26,3 +26,9 @@ func TestOnlyAddsSources(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAMakefileMayAddSources(t *testing.T) {
+	if OnlyAddsSources("test.sh", []byte("cc main.c\n"), []byte("cc main.c sub.c\n"), []string{"sub.c"}) {
+		t.Error("an edit to a check's script is excused")
+	}
+}

@@ -5,7 +5,7 @@ import "testing"
 func TestIsOnlyTest(t *testing.T) {
 	for want, files := range map[bool][]string{
 		true: {"x_test.go", "pkg/testdata/in.txt", "src/x.spec.ts", "src/x.test.js", "app/test_x.py", "conftest.py", "tests/x.rs", "src/tests.rs",
-			"src/test/java/X.java", "LoanTest.java", "spec/x_spec.rb", "src/__tests__/x.tsx", "test.sh"},
+			"src/test/java/X.java", "LoanTest.java", "spec/x_spec.rb", "src/__tests__/x.tsx", "test.sh", "tests/helper.go"},
 		false: {"x.go", "test_mode.go", "api_spec.go", "src/test_mode.ts", "test_settings.yaml", "src/test_mode.rs", "contest.py", "package.json", "pytest.ini"},
 	} {
 		for _, file := range files {

@@ -57,35 +57,39 @@ func TestTransitions(t *testing.T) {
 		seen  []Observation
 		want  outcome
 	}{
-		"solo lands on its checks":          {Start(Solo, false), []Observation{wrote("w"), passed("a")}, outcome{land, 1, "", evidence.Checked}},
-		"a check that turned green":         {Start(Solo, false), []Observation{wrote("w"), green}, outcome{land, 1, "", evidence.Proven}},
-		"review needs a reviewer":           {Start(Review, false), []Observation{wrote("w"), passed("a")}, outcome{review, 1, "", ""}},
-		"review lands on a pass":            {Start(Review, false), []Observation{wrote("w"), passed("a"), verdict("a", Pass)}, outcome{land, 1, "", evidence.Reviewed}},
-		"a pass of another tree is void":    {Start(Review, false), []Observation{wrote("w"), passed("a"), verdict("b", Pass)}, outcome{review, 1, "", ""}},
-		"a pass cannot outweigh a check":    {Start(Review, false), []Observation{wrote("w"), failed("x"), verdict("a", Pass)}, outcome{implement, 2, "", ""}},
-		"the last attempt fails the task":   {Start(Solo, false), []Observation{wrote("1"), failed("x"), wrote("2"), failed("x"), wrote("3"), failed("x")}, halted(OutOfAttempts, 3)},
-		"a repeat ends it early":            {Start(Solo, false), []Observation{wrote("1"), failed("x"), wrote("1"), failed("x")}, halted(Stuck, 2)},
-		"a new failure is progress":         {Start(Solo, false), []Observation{wrote("1"), failed("x"), wrote("1"), failed("y")}, outcome{implement, 3, "", ""}},
-		"blocked is not punished":           {Start(Solo, false), []Observation{Wrote{Report: &Report{Verdict: Blocked}}}, halted(AgentBlocked, 1)},
-		"no change needs a reviewer":        {Start(Solo, false), []Observation{wrote("w"), unchanged}, outcome{review, 1, "", ""}},
-		"a crash with no change needs none": {Start(Review, false), []Observation{Wrote{Ended: "exited 1"}, unchanged}, outcome{implement, 2, "", ""}},
-		"no change and no answer":           {Start(Solo, false), []Observation{wrote("w"), unchanged, silent}, outcome{implement, 2, "", ""}},
-		"a silent reviewer is asked again":  {Start(Review, false), []Observation{wrote("w"), passed("a"), silent}, outcome{review, 1, "", ""}},
-		"but only once":                     {Start(Review, false), []Observation{wrote("w"), passed("a"), silent, silent}, halted(Stuck, 1)},
-		"guarded edits, all approved":       {Start(Solo, false), []Observation{wrote("w"), guarded, verdict("a", Pass, "y_test.go", "x_test.go")}, outcome{land, 1, "", evidence.Reviewed}},
-		"guarded edits, some approved":      {Start(Solo, false), []Observation{wrote("w"), guarded, verdict("a", Pass, "x_test.go")}, outcome{implement, 2, "", ""}},
-		"guarded edits, no answer":          {Start(Solo, false), []Observation{wrote("w"), guarded, silent, silent}, halted(NeedsApproval, 1)},
-		"protected edits need a person":     {Start(Review, false), []Observation{wrote("w"), protected}, halted(NeedsApproval, 1)},
-		"who accepts them":                  {Start(Review, false), []Observation{wrote("w"), protected, Accepted{}, protected}, outcome{land, 1, "", evidence.Attested}},
-		"but not past a failed check":       {Start(Review, false), []Observation{wrote("w"), protected, Accepted{}, failed("x")}, halted(Stuck, 1)},
-		"approval survives a move":          {Start(Review, false), []Observation{wrote("w"), passed("a"), verdict("a", Pass), Moved{}, passed("b")}, outcome{land, 1, "", evidence.Reviewed}},
-		"but not new guarded edits":         {Start(Review, false), []Observation{wrote("w"), passed("a"), verdict("a", Pass), Moved{}, guarded}, outcome{review, 1, "", ""}},
-		"a conflict costs no attempt":       {Start(Solo, false), []Observation{wrote("w"), passed("a"), Moved{[]string{"f"}}}, outcome{implement, 1, "", ""}},
-		"tdd sees red first":                {Start(TDD, false), []Observation{wrote("t"), passed("a")}, outcome{Step{Action: SeeRed}, 1, "", ""}},
-		"tdd without red goes to review":    {Start(TDD, false), []Observation{wrote("t"), SawRed{}, wrote("w"), passed("a")}, outcome{review, 1, "", ""}},
-		"unless tdd was asked for":          {Start(TDD, true), []Observation{wrote("t"), SawRed{}}, outcome{Step{Call, TestWriter}, 2, "", ""}},
-		"tests can be disputed":             {Start(TDD, false), []Observation{wrote("t"), red, dispute}, outcome{Step{Call, TestWriter}, 1, "", ""}},
-		"but only one time":                 {Start(TDD, false), []Observation{wrote("t"), red, dispute, wrote("t"), red, dispute}, outcome{Step{Action: Prove}, 1, "", ""}},
+		"solo lands on its checks":           {Start(Solo, false), []Observation{wrote("w"), passed("a")}, outcome{land, 1, "", evidence.Checked}},
+		"a check that turned green":          {Start(Solo, false), []Observation{wrote("w"), green}, outcome{land, 1, "", evidence.Proven}},
+		"review needs a reviewer":            {Start(Review, false), []Observation{wrote("w"), passed("a")}, outcome{review, 1, "", ""}},
+		"review lands on a pass":             {Start(Review, false), []Observation{wrote("w"), passed("a"), verdict("a", Pass)}, outcome{land, 1, "", evidence.Reviewed}},
+		"a pass of another tree is void":     {Start(Review, false), []Observation{wrote("w"), passed("a"), verdict("b", Pass)}, outcome{review, 1, "", ""}},
+		"a pass cannot outweigh a check":     {Start(Review, false), []Observation{wrote("w"), failed("x"), verdict("a", Pass)}, outcome{implement, 2, "", ""}},
+		"the last attempt fails the task":    {Start(Solo, false), []Observation{wrote("1"), failed("x"), wrote("2"), failed("x"), wrote("3"), failed("x")}, halted(OutOfAttempts, 3)},
+		"a repeat ends it early":             {Start(Solo, false), []Observation{wrote("1"), failed("x"), wrote("1"), failed("x")}, halted(Stuck, 2)},
+		"a new failure is progress":          {Start(Solo, false), []Observation{wrote("1"), failed("x"), wrote("1"), failed("y")}, outcome{implement, 3, "", ""}},
+		"blocked is not punished":            {Start(Solo, false), []Observation{Wrote{Report: &Report{Verdict: Blocked}}}, halted(AgentBlocked, 1)},
+		"no change needs a reviewer":         {Start(Solo, false), []Observation{wrote("w"), unchanged}, outcome{review, 1, "", ""}},
+		"a crash with no change needs none":  {Start(Review, false), []Observation{Wrote{Ended: "exited 1"}, unchanged}, outcome{implement, 2, "", ""}},
+		"no change and no answer":            {Start(Solo, false), []Observation{wrote("w"), unchanged, silent}, outcome{implement, 2, "", ""}},
+		"a silent reviewer is asked again":   {Start(Review, false), []Observation{wrote("w"), passed("a"), silent}, outcome{review, 1, "", ""}},
+		"but only once":                      {Start(Review, false), []Observation{wrote("w"), passed("a"), silent, silent}, halted(Stuck, 1)},
+		"guarded edits, all approved":        {Start(Solo, false), []Observation{wrote("w"), guarded, verdict("a", Pass, "y_test.go", "x_test.go")}, outcome{land, 1, "", evidence.Reviewed}},
+		"guarded edits, some approved":       {Start(Solo, false), []Observation{wrote("w"), guarded, verdict("a", Pass, "x_test.go")}, outcome{implement, 2, "", ""}},
+		"guarded edits, no answer":           {Start(Solo, false), []Observation{wrote("w"), guarded, silent, silent}, halted(NeedsApproval, 1)},
+		"protected edits need a person":      {Start(Review, false), []Observation{wrote("w"), protected}, halted(NeedsApproval, 1)},
+		"who accepts them":                   {Start(Review, false), []Observation{wrote("w"), protected, Accepted{}, protected}, outcome{land, 1, "", evidence.Attested}},
+		"but not past a failed check":        {Start(Review, false), []Observation{wrote("w"), protected, Accepted{}, failed("x")}, halted(Stuck, 1)},
+		"approval survives a move":           {Start(Review, false), []Observation{wrote("w"), passed("a"), verdict("a", Pass), Moved{}, passed("b")}, outcome{land, 1, "", evidence.Reviewed}},
+		"but not new guarded edits":          {Start(Review, false), []Observation{wrote("w"), passed("a"), verdict("a", Pass), Moved{}, guarded}, outcome{review, 1, "", ""}},
+		"a conflict costs no attempt":        {Start(Solo, false), []Observation{wrote("w"), passed("a"), Moved{[]string{"f"}}}, outcome{implement, 1, "", ""}},
+		"conflicts without end fail it":      {Start(Solo, false), slices.Repeat([]Observation{wrote("w"), Moved{[]string{"f"}}}, maxConflicts+1), halted(Stuck, 1)},
+		"a person can stop it at any step":   {Start(Solo, false), []Observation{Halted{Cause: AgentBlocked}}, halted(AgentBlocked, 1)},
+		"a faulty turn is not proven":        {Start(Solo, false), []Observation{Wrote{Problems: []evidence.Problem{{Summary: "x"}}}}, outcome{implement, 2, "", ""}},
+		"blocked comes before a faulty turn": {Start(Solo, false), []Observation{Wrote{Report: &Report{Verdict: Blocked}, Problems: []evidence.Problem{{Summary: "x"}}}}, halted(AgentBlocked, 1)},
+		"tdd sees red first":                 {Start(TDD, false), []Observation{wrote("t"), passed("a")}, outcome{Step{Action: SeeRed}, 1, "", ""}},
+		"tdd without red goes to review":     {Start(TDD, false), []Observation{wrote("t"), SawRed{}, wrote("w"), passed("a")}, outcome{review, 1, "", ""}},
+		"unless tdd was asked for":           {Start(TDD, true), []Observation{wrote("t"), SawRed{}}, outcome{Step{Call, TestWriter}, 2, "", ""}},
+		"tests can be disputed":              {Start(TDD, false), []Observation{wrote("t"), red, dispute}, outcome{Step{Call, TestWriter}, 1, "", ""}},
+		"but only one time":                  {Start(TDD, false), []Observation{wrote("t"), red, dispute, wrote("t"), red, dispute}, outcome{Step{Action: Prove}, 1, "", ""}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := test.start
@@ -102,6 +106,55 @@ func TestTransitions(t *testing.T) {
 				t.Error(diff)
 			}
 		})
+	}
+}
+
+func TestMoreAttemptsReviveATaskThatRanOut(t *testing.T) {
+	spent := Start(Solo, false).Observe(wrote("w"), 1).Observe(failed("x"), 1)
+	if same := spent.Observe(Resumed{}, 1); same.Halt == nil {
+		t.Error("it goes on with no attempt left")
+	}
+	if more := spent.Observe(Resumed{}, 2); more.Halt != nil || more.Attempt != 2 {
+		t.Errorf("got %+v", more)
+	}
+}
+
+func TestARetryAfterAPersonsStepStartsAfreshOnTheLandedCode(t *testing.T) {
+	s := Start(Solo, false).Observe(Wrote{Work: "w", Person: "look at it"}, 3).Observe(passed("a"), 3)
+	if s.Ticks() || !s.Observe(Accepted{}, 3).Ticks() {
+		t.Error("only a person's acceptance may tick it")
+	}
+	s = s.Observe(Halted{Cause: NeedsPerson}, 3).Observe(Retried{}, 3)
+	if s.Next() != (Step{Call, Implementer}) || s.Work != "w" || !s.Ticks() {
+		t.Errorf("got %+v", s)
+	}
+}
+
+func TestSwitchPaysForNoTurnTwice(t *testing.T) {
+	written := Start(Solo, false).Observe(wrote("w"), 3)
+	if got := written.Switch(Review).Next(); got.Action != Prove {
+		t.Errorf("written work goes to %v", got)
+	}
+	seenRed := Start(TDD, false).Observe(wrote("t"), 3).Observe(SawRed{Red: &Red{}}, 3)
+	if got := seenRed.Switch(TDD); got.Red == nil || !got.Forced {
+		t.Errorf("naming the same pipeline gives %+v", got)
+	}
+}
+
+func TestAReopenedTaskKeepsItsJudges(t *testing.T) {
+	for landed, want := range map[Name]Name{Solo: Solo, TDD: Solo, Review: Review, Team: Team} {
+		if got := Reopen(Start(landed, false), "tree", evidence.Problem{}).Pipeline; got != want {
+			t.Errorf("%s: got %s, want %s", landed, got, want)
+		}
+	}
+}
+
+func TestOnlyTheTeamTakesAPassWithASeriousFindingAsRework(t *testing.T) {
+	pass := Judged{Tree: "a", Report: &Report{Verdict: Pass, Findings: []Finding{{Severity: "high", Message: "m"}}}}
+	for name, want := range map[Name]Step{Review: {Action: Land}, Team: {Call, Implementer}} {
+		if got := Start(name, false).Observe(wrote("w"), 3).Observe(passed("a"), 3).Observe(pass, 3).Next(); got != want {
+			t.Errorf("%s: got %v, want %v", name, got, want)
+		}
 	}
 }
 
