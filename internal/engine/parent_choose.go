@@ -77,10 +77,7 @@ func (p *Project) checkProjectHooks(branch, agentName string) error {
 	if err != nil {
 		return fault.Refuse("approved hooks: %w", err).Try("name each file once, with the id that `git hash-object FILE` prints")
 	}
-	tip, err := p.Repo.Tip(branch)
-	if err == nil && tip.ID == "" {
-		tip, err = p.Repo.Resolve("HEAD") // a run would make the branch there
-	}
+	tip, err := p.tipOrStart(branch)
 	if err != nil {
 		return err
 	}

@@ -158,10 +158,7 @@ func (p *Project) planChecks(plan *Plan) {
 
 // planGate adds the quality gate, which counts only once it is committed.
 func (p *Project) planGate(plan *Plan) error {
-	tip, err := p.Repo.Tip(plan.Branch)
-	if err == nil && tip.ID == "" {
-		tip, err = p.Repo.Resolve("HEAD") // a run would make the branch there
-	}
+	tip, err := p.tipOrStart(plan.Branch)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"bridle/internal/config"
 	"bridle/internal/evidence"
 	"bridle/internal/fault"
+	"bridle/internal/repo"
 	"bridle/internal/site"
 	"bridle/internal/text"
 )
@@ -68,4 +69,20 @@ func (p *Project) noteUncommitted(plan *Plan) error {
 		plan.Notes = append(plan.Notes, "agents start from the last commit, and do not see your uncommitted work in "+text.List(unseen, 3))
 	}
 	return err
+}
+
+// tipOrStart returns a branch's tip, or the commit at which a run would make the branch.
+func (p *Project) tipOrStart(branch string) (repo.Commit, error) {
+	tip, err := p.Repo.Tip(branch)
+	if err != nil || tip.ID != "" {
+		return tip, err
+	}
+	if !p.book.Elsewhere {
+		return p.Repo.Resolve("HEAD") // it is detached, or has no commit yet
+	}
+	start, err := p.Repo.StartOf(branch)
+	if err != nil {
+		return tip, err
+	}
+	return p.Repo.Resolve(start)
 }

@@ -247,10 +247,7 @@ func (r *runner) preflight(ctx context.Context, plan *Plan) error {
 	if err != nil {
 		return err
 	}
-	tip, err := r.Repo.Tip(r.book.Branch)
-	if err == nil && tip.ID == "" {
-		tip, err = r.Repo.Resolve("HEAD") // a run would make the branch there
-	}
+	tip, err := r.tipOrStart(r.book.Branch)
 	if err != nil {
 		return err
 	}
