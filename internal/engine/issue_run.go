@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
-	"bridle/internal/config"
 	"bridle/internal/fault"
 	"bridle/internal/kit"
 	"bridle/internal/ledger"
@@ -280,20 +278,5 @@ func (p *Project) InheritFlags(number int) error {
 	if last == nil {
 		return err
 	}
-	dropped := []string{"until", "max-iterations"}
-	if p.flags.Values["agent"] != "" || p.flags.Values["agent-cmd"] != "" {
-		dropped = append(dropped, "agent", "agent-cmd", "model")
-	}
-	flags := p.flags
-	flags.Values = map[string]string{}
-	maps.Copy(flags.Values, last.Flags.Values)
-	maps.DeleteFunc(flags.Values, func(name, _ string) bool { return slices.Contains(dropped, name) })
-	if maps.Copy(flags.Values, p.flags.Values); len(flags.Checks) == 0 {
-		flags.Checks = last.Flags.Checks
-	}
-	settings, err := config.Load(p.Root, flags, p.Env)
-	if err == nil {
-		p.Settings, p.flags = settings, flags
-	}
-	return err
+	return p.inherit(last.Flags, "until", "max-iterations")
 }

@@ -71,8 +71,8 @@ func (p *Project) recoverRun(ctx context.Context, run *ledger.Run, report func(l
 	if err != nil {
 		return err
 	}
-	defer func(own *config.Settings) { p.Settings = own }(p.Settings)
-	p.Settings = run.Settings
+	defer func(settings *config.Settings, flags config.Flags) { p.Settings, p.flags = settings, flags }(p.Settings, p.flags)
+	p.Settings, p.flags = run.Settings, run.Flags
 	r, err := p.beginRunner(ctx, book, Options{}, report)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -167,4 +168,24 @@ func (p *Project) fromDir(file string) string {
 		return file
 	}
 	return filepath.Join(p.Root, file)
+}
+
+// inherit puts the flags of an earlier command, but for some, beneath the project's own.
+// An agent that is named now replaces the earlier one together with its model.
+func (p *Project) inherit(earlier config.Flags, dropped ...string) error {
+	if p.flags.Values["agent"] != "" || p.flags.Values["agent-cmd"] != "" {
+		dropped = append(dropped, "agent", "agent-cmd", "model")
+	}
+	flags := p.flags
+	flags.Values = map[string]string{}
+	maps.Copy(flags.Values, earlier.Values)
+	maps.DeleteFunc(flags.Values, func(name, _ string) bool { return slices.Contains(dropped, name) })
+	if maps.Copy(flags.Values, p.flags.Values); len(flags.Checks) == 0 {
+		flags.Checks = earlier.Checks
+	}
+	settings, err := config.Load(p.Root, flags, p.Env)
+	if err == nil {
+		p.Settings, p.flags = settings, flags
+	}
+	return err
 }

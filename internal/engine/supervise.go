@@ -3,11 +3,9 @@ package engine
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"time"
 
-	"bridle/internal/config"
 	"bridle/internal/fault"
 	"bridle/internal/ledger"
 	"bridle/internal/pipeline"
@@ -32,7 +30,8 @@ func (p *Project) supervise(ctx context.Context, report func(ledger.Event), pick
 		return err
 	}
 	if entry.record != nil && entry.record.Supervision != nil {
-		if err := p.inherit(entry.record.Supervision.Flags); err != nil {
+		// The list was a path from wherever that command ran.
+		if err := p.inherit(entry.record.Supervision.Flags, "tasks"); err != nil {
 			return err
 		}
 	}
@@ -86,24 +85,6 @@ func (p *Project) pickSupervised(pick func(*Board) (*Entry, error)) (*Entry, err
 		return nil, err
 	}
 	return pick(board)
-}
-
-func (p *Project) inherit(earlier config.Flags) (err error) {
-	flags := config.Flags{Values: map[string]string{}, Checks: p.flags.Checks}
-	maps.Copy(flags.Values, earlier.Values)
-	delete(flags.Values, "tasks") // it was a path from wherever that command ran
-	if p.flags.Values["agent"]+p.flags.Values["agent-cmd"] != "" {
-		delete(flags.Values, "agent")
-		delete(flags.Values, "agent-cmd")
-	}
-	if maps.Copy(flags.Values, p.flags.Values); len(flags.Checks) == 0 {
-		flags.Checks = earlier.Checks
-	}
-	settings, err := config.Load(p.Root, flags, p.Env)
-	if err == nil {
-		p.Settings, p.flags = settings, flags
-	}
-	return err
 }
 
 // started returns the picker of the task that is in hand, which must have the id if one is given.

@@ -49,9 +49,9 @@ func (v *verifier) reopen(ctx context.Context, report func(ledger.Event)) error 
 	if err != nil {
 		return err
 	}
-	// This becomes the last run, whose checks `task accept` holds work to.
+	// This becomes the last run, whose checks `task accept` holds work to, and whose flags `status` repeats.
 	if last != nil {
-		v.Settings = last.Settings
+		v.Settings, v.flags = last.Settings, last.Flags
 	}
 	r, err := v.beginRunner(ctx, v.book, Options{}, report)
 	if err != nil {
