@@ -11,6 +11,7 @@ import (
 	"bridle/internal/jsonval"
 	"bridle/internal/proc"
 	"bridle/internal/secret"
+	"bridle/internal/text"
 )
 
 // A Severity says whether a failed check blocks. Empty means [Error].
@@ -91,4 +92,12 @@ type Place struct {
 	// Input adds to, or replaces, the keys of a Command's input file. Stdin is its standard input.
 	Input jsonval.Object
 	Stdin io.Reader
+}
+
+// FromRoot returns the check's command as it would be typed at the root of the checkout.
+func (c Check) FromRoot() string {
+	if c.Dir == "" {
+		return c.Run
+	}
+	return "cd " + text.ShellWord(c.Dir) + " && " + c.Run
 }

@@ -78,12 +78,7 @@ func (a *app) printBuildPlan(plan *engine.BuildPlan) {
 	if plan.Stopped != "" {
 		a.printf("But it would launch no agent: %s\n", plan.Stopped)
 	}
-	for _, note := range plan.Notes {
-		a.notef("%s", note)
-	}
-	for _, warning := range plan.Warnings {
-		a.notef("warning: %s", warning)
-	}
+	a.printRemarks(plan.Plan)
 }
 
 // printBuild is the summary of a build's list: its graph, and what came of each round.

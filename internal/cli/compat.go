@@ -37,7 +37,11 @@ func (a *app) asPredecessor(ctx context.Context, argv []string) (code int, ran b
 		return compat.AgentHarness(ctx, args, a.env, a.stdin, a.stdout, a.stderr), true
 	}
 	return compat.TaskHarness(ctx, args, compat.Console{
-		Env: a.env, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, ReadLine: a.readLine,
+		Env: a.env, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr,
+		Ask: func(ctx context.Context, question string) (string, error) {
+			typed, err := a.ask(ctx, question)
+			return typed.text, err
+		},
 		Follow: func(run func(func(ledger.Event))) {
 			progress := a.newProgress()
 			defer progress.close()

@@ -1,16 +1,12 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"bridle/internal/engine"
 	"bridle/internal/fault"
@@ -107,10 +103,7 @@ func toolNames(tools []engine.Tool) (names []string) {
 }
 
 func (a *app) install(ctx context.Context, tools []engine.Tool, yes bool) error {
-	terminal, _ := a.stdin.(*os.File)
-	if terminal != nil && !term.IsTerminal(int(terminal.Fd())) {
-		terminal = nil
-	}
+	terminal := terminalOf(a.stdin)
 	for _, tool := range tools {
 		a.notef("missing %s: %s", tool.Name, tool.Command)
 	}
@@ -129,38 +122,23 @@ func (a *app) install(ctx context.Context, tools []engine.Tool, yes bool) error 
 }
 
 func (a *app) chooseTools(ctx context.Context, tools []engine.Tool) (chosen []engine.Tool) {
-	answers := bufio.NewReader(a.stdin)
-	switch a.ask(ctx, answers, "Install all, none, or select? [A/n/s]") {
+	// The end of input and an interrupt must not pass for the default, which is yes.
+	choice := func(question string) string {
+		typed, err := a.ask(ctx, question)
+		if err != nil || typed.cut {
+			return "n"
+		}
+		return strings.ToLower(typed.text)
+	}
+	switch choice("Install all, none, or select? [A/n/s]") {
 	case "", "a", "all", "y", "yes":
 		return tools
 	case "s", "select":
 		for _, tool := range tools {
-			if answer := a.ask(ctx, answers, "Install "+tool.Name+"? [Y/n]"); answer == "" || answer == "y" || answer == "yes" {
+			if answer := choice("Install " + tool.Name + "? [Y/n]"); answer == "" || answer == "y" || answer == "yes" {
 				chosen = append(chosen, tool)
 			}
 		}
 	}
 	return chosen
-}
-
-// ask returns an answer in lower case. The end of input and an interrupt are "n".
-func (a *app) ask(ctx context.Context, answers *bufio.Reader, question string) string {
-	if ctx.Err() != nil {
-		return "n"
-	}
-	fmt.Fprint(a.stderr, question+" ")
-	answered := make(chan string, 1)
-	go func() {
-		answer, err := answers.ReadString('\n')
-		if err != nil {
-			answer = "n"
-		}
-		answered <- strings.ToLower(strings.TrimSpace(answer))
-	}()
-	select {
-	case answer := <-answered:
-		return answer
-	case <-ctx.Done():
-		return "n"
-	}
 }

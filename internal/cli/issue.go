@@ -52,16 +52,6 @@ func workFlags(cmd *cobra.Command, options *engine.IssueOptions) {
 	cmd.Flags().BoolVar(&options.Reset, "reset", false, "forget attempts, rework, spend and a closed pull request first")
 }
 
-// watching shows the progress of something that may have to wait for GitHub.
-func watching[T any](a *app, do func(report func(ledger.Event)) (T, error)) (T, error) {
-	progress := a.newProgress()
-	defer progress.close()
-	return do(progress.report)
-}
-
-// reportWaits is for commands whose stdout is one result.
-func (a *app) reportWaits(event ledger.Event) { writeEvent(a.stderr, event) }
-
 func (a *app) newIssuePreflight() *cobra.Command {
 	var options engine.IssueOptions
 	cmd := &cobra.Command{

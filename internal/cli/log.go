@@ -65,13 +65,13 @@ func poll(ctx context.Context, look func() (more bool, err error)) error {
 }
 
 func (a *app) tellRun(ctx context.Context, project *engine.Project, follow bool) error {
-	trail, err := project.LastTrail()
+	reader, err := project.LastEvents()
 	if err != nil {
 		return err
 	}
 	story := storyteller{app: a}
 	return poll(ctx, func() (bool, error) {
-		events, live, err := trail.Next()
+		events, live, err := reader.Next()
 		if err == nil {
 			story.tell(events, follow && live)
 		}

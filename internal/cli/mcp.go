@@ -25,7 +25,7 @@ func (a *app) newMCP() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if a.interactive() {
+			if isTerminal(a.stdin) {
 				a.notef("waiting for an MCP client on stdin; this command is for an agent's settings, and Ctrl-C ends it")
 			}
 			return mcp.Serve(cmd.Context(), mcp.Options{Dir: dir, Env: a.env, Self: self, Version: version()}, a.stdin, a.stdout)

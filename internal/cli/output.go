@@ -100,3 +100,48 @@ func (w *plainWriter) Close() error {
 	_, err := w.Write([]byte("\n"))
 	return err
 }
+
+func (a *app) section(title string, rows [][]string) {
+	if len(rows) > 0 {
+		a.printf("\n%s:\n", title)
+		a.table("  ", rows)
+	}
+}
+
+func rowsOf[T any](items []T, row func(T) []string) (rows [][]string) {
+	for _, item := range items {
+		rows = append(rows, row(item))
+	}
+	return rows
+}
+
+// A verdict is what validation found in one file or folder.
+type verdict struct {
+	path               string
+	problems, warnings []string
+}
+
+// showVerdicts fails if there is any problem.
+func (a *app) showVerdicts(result any, verdicts []verdict) error {
+	err := a.show(result, func() {
+		for _, v := range verdicts {
+			word := "valid  "
+			if len(v.problems) > 0 {
+				word = "invalid"
+			}
+			a.printf("%s  %s\n", word, text.Line(v.path, 400))
+			for _, problem := range v.problems {
+				a.printf("  %s\n", text.Line(problem, 600))
+			}
+			for _, warning := range v.warnings {
+				a.printf("  warning: %s\n", text.Line(warning, 600))
+			}
+		}
+	})
+	for _, v := range verdicts {
+		if err == nil && len(v.problems) > 0 {
+			return errSaid
+		}
+	}
+	return err
+}

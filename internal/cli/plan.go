@@ -1,15 +1,11 @@
 package cli
 
 import (
-	"bufio"
 	"context"
-	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"bridle/internal/engine"
 	"bridle/internal/fault"
@@ -107,29 +103,16 @@ func (a *app) featureOptions(cmd *cobra.Command, args []string, f planFlags) (en
 	return options, nil
 }
 
-func isTerminal(stream any) bool {
-	file, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}
-
 func (a *app) askAboutStack(ctx context.Context) ([]planning.Answer, error) {
 	a.notef("The project has no stack yet. A few questions help to choose one; Enter skips a question.")
 	var answers []planning.Answer
-	input := bufio.NewReader(a.stdin)
 	for _, question := range planning.Questions() {
-		fmt.Fprint(a.stderr, question.Text+" ")
-		reply := make(chan string, 1)
-		go func() {
-			typed, _ := input.ReadString('\n') // the end of input skips the question
-			reply <- strings.TrimSpace(typed)
-		}()
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case typed := <-reply:
-			if typed != "" {
-				answers = append(answers, planning.Answer{Question: question.Text, Text: typed})
-			}
+		typed, err := a.ask(ctx, question.Text)
+		if err != nil {
+			return nil, err
+		}
+		if typed.text != "" {
+			answers = append(answers, planning.Answer{Question: question.Text, Text: typed.text})
 		}
 	}
 	return answers, nil

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/text/width"
 
 	"bridle/internal/ledger"
-	"bridle/internal/proc"
 	"bridle/internal/text"
 )
 
@@ -35,8 +34,8 @@ func (a *app) newProgress() *progress {
 	// A reader that goes away must not take the night's run with it.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	p := &progress{app: a, terminal: -1, done: make(chan struct{}), since: time.Now()}
-	if file, ok := a.stderr.(*os.File); ok && !a.json && term.IsTerminal(int(file.Fd())) && proc.Getenv(a.env, "TERM") != "dumb" {
-		p.terminal = int(file.Fd())
+	if a.canDraw(a.stderr) {
+		p.terminal = int(terminalOf(a.stderr).Fd())
 		go p.tick()
 	}
 	return p
@@ -152,3 +151,13 @@ func fit(s string, columns int) string {
 	}
 	return s
 }
+
+// watching shows the progress of something for as long as it lasts.
+func watching[T any](a *app, do func(report func(ledger.Event)) (T, error)) (T, error) {
+	progress := a.newProgress()
+	defer progress.close()
+	return do(progress.report)
+}
+
+// reportWaits is for commands whose stdout is one result.
+func (a *app) reportWaits(event ledger.Event) { writeEvent(a.stderr, event) }

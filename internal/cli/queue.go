@@ -1,15 +1,9 @@
 package cli
 
 import (
-	"bufio"
-	"context"
-	"fmt"
-	"os"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"bridle/internal/engine"
 	"bridle/internal/fault"
@@ -49,38 +43,17 @@ func (a *app) queueOptions(cmd *cobra.Command, project *engine.Project, choose b
 	for i, dir := range queue {
 		a.notef("%d: %s", i+1, dir)
 	}
-	if !a.interactive() {
+	if !isTerminal(a.stdin) {
 		return fault.Input("--select needs a terminal").Try("name the package with --package, or use --limit")
 	}
-	fmt.Fprint(a.stderr, "Which package? ")
-	answer, err := a.readLine(cmd.Context())
+	typed, err := a.ask(cmd.Context(), "Which package?")
 	if err != nil {
 		return err
 	}
-	n, err := strconv.Atoi(answer)
+	n, err := strconv.Atoi(typed.text)
 	if err != nil || n < 1 || n > len(queue) {
-		return fault.Input("%q is not one of the numbers", line(answer)).Try("answer with 1 to %d", len(queue))
+		return fault.Input("%q is not one of the numbers", line(typed.text)).Try("answer with 1 to %d", len(queue))
 	}
 	options.Packages = []string{queue[n-1]}
 	return nil
-}
-
-// readLine waits for an answer, or for an interrupt.
-func (a *app) readLine(ctx context.Context) (string, error) {
-	answer := make(chan string, 1)
-	go func() {
-		typed, _ := bufio.NewReader(a.stdin).ReadString('\n') // what came before the end is the answer
-		answer <- strings.TrimSpace(typed)
-	}()
-	select {
-	case typed := <-answer:
-		return typed, nil
-	case <-ctx.Done():
-		return "", ctx.Err()
-	}
-}
-
-func (a *app) interactive() bool {
-	file, ok := a.stdin.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
 }

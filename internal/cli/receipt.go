@@ -81,20 +81,6 @@ func (a *app) printReceipt(landed *engine.Landed) {
 	}))
 }
 
-func (a *app) section(title string, rows [][]string) {
-	if len(rows) > 0 {
-		a.printf("\n%s:\n", title)
-		a.table("  ", rows)
-	}
-}
-
-func rowsOf[T any](items []T, row func(T) []string) (rows [][]string) {
-	for _, item := range items {
-		rows = append(rows, row(item))
-	}
-	return rows
-}
-
 func checkRow(c evidence.CheckRecord) []string {
 	var facts []string
 	add := func(holds bool, fact string) {

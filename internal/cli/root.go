@@ -4,6 +4,7 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -17,7 +18,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	_ "bridle/internal/early" // serves as a hook or a supervisor, before main
 	"bridle/internal/engine"
 	"bridle/internal/fault"
 	"bridle/internal/text"
@@ -33,6 +33,8 @@ type app struct {
 	// started is set once a command's own code runs. Any error before that is one of usage.
 	started bool
 	project *engine.Project
+	// answers buffers stdin from the first question on.
+	answers *bufio.Reader
 	// program is the name of the root command, and lent is the project of a command that a [Shell] has borrowed.
 	program string
 	lent    *engine.Project

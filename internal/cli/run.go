@@ -79,9 +79,7 @@ func (a *app) runFlags(cmd *cobra.Command) *RunChoices {
 
 // follow shows the progress of a run, and then its summary.
 func (a *app) follow(preflight bool, run func(report func(ledger.Event)) (*engine.Summary, error)) error {
-	progress := a.newProgress()
-	summary, err := run(progress.report)
-	progress.close()
+	summary, err := watching(a, run)
 	switch {
 	case summary == nil || a.json:
 	case preflight && err == nil:
@@ -124,6 +122,10 @@ func (a *app) printPlan(plan *engine.Plan, facts [][]string) {
 	if plan.Stopped != "" {
 		a.printf("\nBut it would launch no agent: %s\n", plan.Stopped)
 	}
+	a.printRemarks(plan)
+}
+
+func (a *app) printRemarks(plan *engine.Plan) {
 	for _, note := range plan.Notes {
 		a.notef("%s", note)
 	}

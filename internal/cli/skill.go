@@ -70,37 +70,6 @@ func (a *app) newSkillValidate() *cobra.Command {
 	}
 }
 
-// A verdict is what validation found in one file or folder.
-type verdict struct {
-	path               string
-	problems, warnings []string
-}
-
-// showVerdicts fails if there is any problem.
-func (a *app) showVerdicts(result any, verdicts []verdict) error {
-	err := a.show(result, func() {
-		for _, v := range verdicts {
-			word := "valid  "
-			if len(v.problems) > 0 {
-				word = "invalid"
-			}
-			a.printf("%s  %s\n", word, text.Line(v.path, 400))
-			for _, problem := range v.problems {
-				a.printf("  %s\n", text.Line(problem, 600))
-			}
-			for _, warning := range v.warnings {
-				a.printf("  warning: %s\n", text.Line(warning, 600))
-			}
-		}
-	})
-	for _, v := range verdicts {
-		if err == nil && len(v.problems) > 0 {
-			return errSaid
-		}
-	}
-	return err
-}
-
 func (a *app) newSkillList() *cobra.Command {
 	return &cobra.Command{
 		Use:   "list",

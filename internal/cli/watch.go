@@ -3,7 +3,6 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"bridle/internal/proc"
 	"bridle/internal/tui"
 )
 
@@ -20,7 +19,7 @@ func (a *app) newWatch() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if a.json || !isTerminal(a.stdin) || !isTerminal(a.stdout) || proc.Getenv(a.env, "TERM") == "dumb" {
+			if !isTerminal(a.stdin) || !a.canDraw(a.stdout) {
 				return a.show(view, func() { a.printf("%s", tui.Still(view)) })
 			}
 			return tui.Watch(cmd.Context(), viewer, run, view, tui.Terminal{In: a.stdin, Out: a.stdout, Env: a.env})

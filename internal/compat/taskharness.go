@@ -35,8 +35,8 @@ type Console struct {
 	Stdout, Stderr io.Writer
 	// Follow shows the progress of a run for as long as it lasts.
 	Follow func(run func(report func(ledger.Event)))
-	// ReadLine waits for an answer, or for an interrupt.
-	ReadLine func(context.Context) (string, error)
+	// Ask waits for an answer, or for an interrupt.
+	Ask func(ctx context.Context, question string) (string, error)
 }
 
 // A delivery is one invocation of task-harness.

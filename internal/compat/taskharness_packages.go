@@ -19,6 +19,7 @@ import (
 	"bridle/internal/scaffold"
 	"bridle/internal/secret"
 	"bridle/internal/task"
+	"bridle/internal/taskfile"
 	"bridle/internal/tasklist"
 	"bridle/internal/text"
 )
@@ -73,7 +74,7 @@ func (d *delivery) list() (int, error) {
 
 func (d *delivery) run() (int, error) {
 	d.noteLeftovers(d.root)
-	return d.deliver(d.inRoot(cmp.Or(d.get("source"), d.tasksDir())))
+	return d.deliver(taskfile.Under(d.root, cmp.Or(d.get("source"), d.tasksDir())))
 }
 
 // deliver runs the packages at source.
@@ -237,8 +238,7 @@ func (d *delivery) choose(dirs []string) ([]string, error) {
 	for i, dir := range dirs {
 		fmt.Fprintf(d.Stdout, "%d: %s\n", i+1, oneLine(dir))
 	}
-	fmt.Fprint(d.Stderr, "Which package? ")
-	answer, err := d.ReadLine(d.ctx)
+	answer, err := d.Ask(d.ctx, "Which package?")
 	if err != nil {
 		return nil, err
 	}

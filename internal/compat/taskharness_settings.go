@@ -15,6 +15,7 @@ import (
 	"bridle/internal/fault"
 	"bridle/internal/kit"
 	"bridle/internal/proc"
+	"bridle/internal/taskfile"
 	"bridle/internal/tasklist"
 )
 
@@ -45,20 +46,12 @@ func firstGiven(values ...string) string {
 	return cmp.Or(values...)
 }
 
-// inRoot returns a path that may be relative to the root.
-func (d *delivery) inRoot(path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(d.root, path)
-}
-
 func (d *delivery) tasksDir() string {
-	return d.inRoot(cmp.Or(d.get("tasks-dir"), d.file.TasksRoot, tasklist.PackagesPath))
+	return taskfile.Under(d.root, cmp.Or(d.get("tasks-dir"), d.file.TasksRoot, tasklist.PackagesPath))
 }
 
 func (d *delivery) artifacts() string {
-	return d.inRoot(cmp.Or(d.file.ArtifactsRoot, workflowDir))
+	return taskfile.Under(d.root, cmp.Or(d.file.ArtifactsRoot, workflowDir))
 }
 
 // open opens the project as task-harness would have run it, in so far as bridle.yaml does not say otherwise.
@@ -122,7 +115,7 @@ func (d *delivery) tighten(s *config.Settings) {
 	for _, command := range deniedCommands() {
 		s.CopilotArgs = append(s.CopilotArgs, "--deny-tool=shell("+command+")")
 	}
-	unset := slices.ContainsFunc(s.Values, func(v config.Value) bool { return v.Key == "limits.stop_blocks" && v.Source == "default" })
+	unset := slices.ContainsFunc(s.Values, func(v config.Value) bool { return v.Key == "limits.stop_blocks" && v.Source == config.Default })
 	for _, given := range []string{d.file.Continues, proc.Getenv(d.Env, "COPILOT_MAX_AUTOPILOT_CONTINUES")} {
 		if n, err := strconv.Atoi(firstGiven(given)); err == nil && n > 0 && unset {
 			s.StopBlocks, unset = n, false

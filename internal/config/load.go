@@ -205,7 +205,7 @@ func (l *loader) readLists(flagChecks []string) {
 func (l *loader) listed(key string, read func(*node) []string) []string {
 	n := l.file.at(key)
 	if n == nil {
-		l.Values = append(l.Values, Value{Key: key, Source: "default"})
+		l.Values = append(l.Values, Value{Key: key, Source: Default})
 		return nil
 	}
 	values := read(n)

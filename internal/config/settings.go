@@ -149,9 +149,15 @@ const (
 type Value struct {
 	Key   string `json:"key"`
 	Value string `json:"value"`
-	// Source is a flag, a line of bridle.yaml, an environment variable, or "default".
+	// Source is a flag, a line of bridle.yaml, an environment variable, [Default] or [Detected].
 	Source string `json:"source"`
 }
+
+// The sources of a value that the user has not given.
+const (
+	Default  = "default"
+	Detected = "detected"
+)
 
 // EnvironmentAsFlags returns, by flag name, the settings that environment variables gave.
 func (s *Settings) EnvironmentAsFlags() map[string]string {

@@ -10,8 +10,6 @@ import (
 	"bridle/internal/fault"
 	"bridle/internal/ledger"
 	"bridle/internal/pipeline"
-	"bridle/internal/proc"
-	"bridle/internal/secret"
 	"bridle/internal/task"
 	"bridle/internal/text"
 )
@@ -52,7 +50,7 @@ func (p *Project) decide(id, word string, change func(*Entry, *ledger.Record) er
 	if err := p.NeedRepo(); err != nil {
 		return nil, err
 	}
-	if proc.Getenv(p.Env, "BRIDLE_TICKET") != "" {
+	if p.launched() {
 		return nil, fault.Refuse("this is for a person to decide, not for an agent that Bridle launched").Try("report that you are blocked")
 	}
 	entry, err := p.Task(id)
@@ -91,7 +89,7 @@ func (p *Project) decide(id, word string, change func(*Entry, *ledger.Record) er
 	if last != nil {
 		err = store.AddEvent(last, ledger.Event{
 			Time: time.Now(), Kind: ledger.Decision, Task: entry.ID, Key: entry.Key, Attempt: attempt,
-			Message: text.Line(secret.NewMasker(p.Env).Mask(word), 1000),
+			Message: text.Line(p.mask(word), 1000),
 		})
 	}
 	if err != nil {

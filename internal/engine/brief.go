@@ -68,9 +68,7 @@ func describeChecks(brief *kit.Brief, checks []check.Check, own *check.Check) {
 		}
 	}
 	if own != nil {
-		if brief.TaskCheck = own.Run; own.Dir != "" {
-			brief.TaskCheck = "cd " + text.ShellWord(own.Dir) + " && " + own.Run
-		}
+		brief.TaskCheck = own.FromRoot()
 	}
 }
 

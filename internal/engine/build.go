@@ -50,7 +50,7 @@ func (p *Project) PlanBuild(options BuildOptions) (*BuildPlan, error) {
 	if len(options.Idea) > maxIdea || len(options.Note) > maxIdea {
 		return nil, fault.Input("the idea or the note is over %d KB", maxIdea>>10).Try("commit the long text as a file, and name that file instead")
 	}
-	options.Idea, options.Note = p.masker()(strings.TrimSpace(options.Idea)), p.masker()(strings.TrimSpace(options.Note))
+	options.Idea, options.Note = p.mask(strings.TrimSpace(options.Idea)), p.mask(strings.TrimSpace(options.Note))
 	target, err := p.bookOf(ledger.Scope{Branch: p.Settings.Branch})
 	if err != nil {
 		return nil, err

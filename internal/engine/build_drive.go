@@ -70,12 +70,7 @@ func (b *builder) open() error {
 		return err
 	}
 	b.Emit(ledger.Event{Kind: ledger.RunStarted, Planned: len(b.plan.Tasks), Message: fmt.Sprintf("build %s on %s, in at most %s", b.plan.ID, b.book.Branch, text.Count(b.Settings.Rounds, "round"))})
-	for _, note := range b.plan.Notes {
-		b.notice("%s", note)
-	}
-	for _, warning := range b.plan.Warnings {
-		b.warn("%s", warning)
-	}
+	b.remark(b.plan.Plan)
 	if err := b.ensureBranch(); err != nil {
 		return err
 	}

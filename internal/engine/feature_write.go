@@ -72,7 +72,7 @@ func (p *Project) WriteFeature(ctx context.Context, plan *FeaturePlan, report fu
 	session.Host.ReadOnly = append(session.Host.ReadOnly, site.Pools(home, p.Repo))
 	w := &planner{Session: session, FeaturePlan: plan, work: p.Repo.Checkout(under)}
 	// No command resets a plan's spend, so its limits count from each start.
-	if err := session.store.ForgetSpend(scope); err != nil {
+	if err := session.ForgetSpend(); err != nil {
 		return err
 	}
 	if w.from, err = p.Repo.CurrentBranch(); err != nil {

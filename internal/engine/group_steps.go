@@ -22,11 +22,11 @@ func (j *job) briefGroup(a *Assignment, brief *kit.Brief) {
 	}
 	a.TaskIDs, brief.TaskCheck = j.memberIDs(), ""
 	for _, m := range j.members() {
-		own := kit.Brief{}
-		if describeChecks(&own, nil, m.check); m.check != nil {
-			a.Commands = append(a.Commands, m.check.Run)
+		part := kit.Part{Task: &m.task}
+		if m.check != nil {
+			a.Commands, part.Check = append(a.Commands, m.check.Run), m.check.FromRoot()
 		}
-		brief.Several = append(brief.Several, kit.Part{Task: &m.task, Check: own.TaskCheck})
+		brief.Several = append(brief.Several, part)
 	}
 }
 

@@ -40,14 +40,14 @@ func (p *Project) History(id string) (*History, error) {
 	return h, err
 }
 
-// A Trail reads a run's events as they come, each once, with those of the accepted tasks that landed after it.
-type Trail struct {
+// An EventReader reads a run's events as they come, each once, with those of the accepted tasks that landed after it.
+type EventReader struct {
 	store     *ledger.Ledger
 	run, read int64
 }
 
-// LastTrail returns the trail of the newest run, which is empty if there is none.
-func (p *Project) LastTrail() (*Trail, error) {
+// LastEvents returns the reader of the newest run, which is empty if there is none.
+func (p *Project) LastEvents() (*EventReader, error) {
 	book, err := p.Book()
 	if err != nil {
 		return nil, err
@@ -56,25 +56,25 @@ func (p *Project) LastTrail() (*Trail, error) {
 	if err != nil {
 		return nil, err
 	}
-	trail := &Trail{store: store}
+	reader := &EventReader{store: store}
 	recent, err := store.RecentRuns(book.Scope, 1)
 	if len(recent) > 0 {
-		trail.run = recent[0].ID
+		reader.run = recent[0].ID
 	}
-	return trail, err
+	return reader, err
 }
 
 // Next returns the events since the last call, and whether more may come.
-func (t *Trail) Next() (events []*ledger.Event, live bool, err error) {
-	runs, err := t.store.RunWithSequels(t.run)
+func (r *EventReader) Next() (events []*ledger.Event, live bool, err error) {
+	runs, err := r.store.RunWithSequels(r.run)
 	live = slices.ContainsFunc(runs, (*ledger.Run).Live)
 	for _, run := range runs {
-		fresh, err := t.store.EventsAfter(run.ID, t.read)
+		fresh, err := r.store.EventsAfter(run.ID, r.read)
 		if err != nil {
 			return nil, false, err
 		}
 		for _, numbered := range fresh {
-			events, t.read = append(events, &numbered.Event), numbered.Number
+			events, r.read = append(events, &numbered.Event), numbered.Number
 		}
 	}
 	return events, live, err

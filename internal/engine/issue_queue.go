@@ -84,7 +84,7 @@ func (p *Project) runQueued(ctx context.Context, result *QueuedIssue, execute bo
 		result.Plan, err = own.PlanIssue(ctx, options, report)
 	}
 	if err != nil {
-		result.Error = text.Line(p.masker()(err.Error()), 1000)
+		result.Error = text.Line(p.mask(err.Error()), 1000)
 	}
 	return err
 }

@@ -112,7 +112,7 @@ func (s *IssueStanding) state(last *ledger.Run) IssueState {
 		return IssueRunning
 	case last.Ended.IsZero():
 		return IssueInterrupted
-	case last.Stopped == "interrupted":
+	case last.Stopped == Interrupted:
 		return IssueCancelled
 	case counts[task.Failed] > 0:
 		return IssueFailed

@@ -13,37 +13,21 @@ import (
 	"bridle/internal/ledger"
 	"bridle/internal/notify"
 	"bridle/internal/proc"
-	"bridle/internal/secret"
 	"bridle/internal/task"
 	"bridle/internal/text"
 )
 
-// A RunEnd is what the user is told of a run that is over.
-type RunEnd struct {
-	ledger.Scope
-	// Headline is the outcome in one line, and Stopped why the run ended early, if it did.
-	Headline, Stopped string
-	NeedsPerson       bool
-	Usage             task.Usage
-}
-
-// NotifyEnded tells the user that a run has ended. Whoever conducts a run calls it once, however many
-// sessions that took, and with no lock held, so that the command may start another. Failures go to warn.
-func (p *Project) NotifyEnded(end RunEnd, warn func(message string)) {
-	if p.Settings.Notify == (config.Notify{}) {
+// Conclude tells the user that the session's run has ended. It comes after [Session.End], with no lock held,
+// so that the notify command may start another run.
+func (s *Session) Conclude(stopped error) {
+	h := s.herald
+	if h == nil || s.Settings.Notify == (config.Notify{}) {
 		return
 	}
-	notice := p.newNotice(notify.RunFinished, end.Scope, withStop(cmp.Or(end.Headline, "the run has ended"), end.Stopped))
-	notice.NeedsPerson, notice.Stopped, notice.Usage = end.NeedsPerson, p.withoutSecrets(end.Stopped), end.Usage
-	p.newSender(warn).Send(notice)
-}
-
-// Conclude is [Project.NotifyEnded] for a run that was this one session, which has ended.
-func (s *Session) Conclude(stopped error) {
-	if h := s.herald; h != nil {
-		needed := h.needsPerson || fault.KindOf(stopped) == fault.Waiting
-		s.NotifyEnded(RunEnd{s.run.Scope, h.headline, s.run.Stopped, needed, s.spent}, h.warn)
-	}
+	notice := s.newNotice(notify.RunFinished, s.run.Scope, withStop(cmp.Or(h.headline, "the run has ended"), s.run.Stopped))
+	notice.NeedsPerson = h.needsPerson || fault.KindOf(stopped) == fault.Waiting
+	notice.Stopped, notice.Usage = s.withoutSecrets(s.run.Stopped), s.spent
+	s.newSender(h.warn).Send(notice)
 }
 
 // A herald tells the user of tasks that need them, while a run goes on. A session has one from its
@@ -102,5 +86,5 @@ func (p *Project) withoutSecrets(message string) string {
 	if address := p.Settings.Notify.Webhook; address != "" {
 		message = strings.ReplaceAll(message, address, "[notify.webhook]")
 	}
-	return secret.NewMasker(p.Env).Mask(message)
+	return p.mask(message)
 }

@@ -133,10 +133,10 @@ func (b *Board) selectTasks(ids []string) (map[string]bool, error) {
 		selection[entry.Key] = true
 	}
 	for _, entry := range b.Entries {
+		if !selection[entry.Key] || !entry.open() {
+			continue
+		}
 		for _, id := range entry.DependsOn {
-			if !selection[entry.Key] || !entry.open() {
-				break
-			}
 			if needed, err := b.Find(id); err == nil && !needed.cleared() && !selection[needed.Key] {
 				return nil, fault.Refuse("task %s depends on %s, which is %s", entry.ID, needed.ID, needed.Status).
 					Try("add --task %s, or run `bridle task skip %[1]s`", text.ShellWord(needed.ID))

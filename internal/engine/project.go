@@ -122,11 +122,15 @@ func (p *Project) durableLedger() (*ledger.Ledger, error) {
 	return opened, nil
 }
 
-func (p *Project) masker() func(string) string { return secret.NewMasker(p.Env).Mask }
+// mask takes the secrets of the environment out of a text.
+func (p *Project) mask(s string) string { return secret.NewMasker(p.Env).Mask(s) }
+
+// launched reports whether this process runs under an agent that Bridle launched.
+func (p *Project) launched() bool { return proc.Getenv(p.Env, "BRIDLE_TICKET") != "" }
 
 // notLaunched refuses inside an agent that Bridle launched, whose checkout is a private copy.
 func (p *Project) notLaunched(instead string) error {
-	if proc.Getenv(p.Env, "BRIDLE_TICKET") != "" {
+	if p.launched() {
 		return fault.Refuse("this is not for an agent that Bridle launched").Try("%s", instead)
 	}
 	return nil

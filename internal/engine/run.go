@@ -201,16 +201,20 @@ func (r *runner) save(record *ledger.Record) error {
 // announce says what the run is about to do, and makes the branch if it is new.
 func (r *runner) announce(plan *Plan) error {
 	r.Emit(ledger.Event{Kind: ledger.RunStarted, Planned: len(plan.Tasks), Message: fmt.Sprintf("%s on %s: %d of %d tasks to do", r.book.List, r.book.Branch, len(plan.Tasks), plan.Total)})
-	for _, note := range plan.Notes {
-		r.notice("%s", note)
-	}
-	for _, warning := range plan.Warnings {
-		r.warn("%s", warning)
-	}
+	r.remark(plan)
 	if r.Preflight {
 		return nil
 	}
 	return r.ensureBranch()
+}
+
+func (s *Session) remark(plan *Plan) {
+	for _, note := range plan.Notes {
+		s.notice("%s", note)
+	}
+	for _, warning := range plan.Warnings {
+		s.warn("%s", warning)
+	}
 }
 
 func (r *runner) ensureBranch() error {

@@ -147,7 +147,7 @@ func (s *Session) End(stopped error) error {
 	defer s.release()
 	s.Host.Close()
 	if s.run.Ended = time.Now(); errors.Is(stopped, context.Canceled) {
-		s.run.Stopped = "interrupted"
+		s.run.Stopped = Interrupted
 	} else if stopped != nil {
 		s.run.Stopped = s.Host.Masker.Mask(text.Line(stopped.Error(), 1000))
 	}

@@ -15,7 +15,6 @@ import (
 	"bridle/internal/policy"
 	"bridle/internal/proc"
 	"bridle/internal/rounds"
-	"bridle/internal/secret"
 	"bridle/internal/site"
 	"bridle/internal/tasklist"
 	"bridle/internal/text"
@@ -33,18 +32,18 @@ func (p *Project) Values() []config.Value {
 	}
 	for i, value := range values {
 		if value.Value == "" && found[value.Key] != "" {
-			values[i].Value, values[i].Source = found[value.Key], "detected"
+			values[i].Value, values[i].Source = found[value.Key], config.Detected
 		}
 	}
 	detected := p.detect()
 	for _, step := range detected.Setup {
 		if len(p.Settings.Setup) == 0 {
-			values = append(values, config.Value{Key: "setup", Value: step.Run, Source: "detected"})
+			values = append(values, config.Value{Key: "setup", Value: step.Run, Source: config.Detected})
 		}
 	}
 	for _, c := range detected.Checks {
 		if len(p.Settings.Checks) == 0 {
-			values = append(values, config.Value{Key: "checks", Value: c.Run, Source: "detected"})
+			values = append(values, config.Value{Key: "checks", Value: c.Run, Source: config.Detected})
 		}
 	}
 	return values
@@ -122,7 +121,7 @@ func (p *Project) RunCommand() string {
 	}
 	// Nobody reads a longer line, and one with line breaks would not survive being shown.
 	const longest = 400
-	command := secret.NewMasker(p.Env).Mask(strings.Join(words, " "))
+	command := p.mask(strings.Join(words, " "))
 	if command != text.Line(command, longest) {
 		return "the same `bridle " + strings.Fields(command)[1] + "` command as before"
 	}
@@ -149,11 +148,8 @@ func (p *Project) commandToRun(list string, checks []check.Check) string {
 		flag("tasks", p.fromDir(list))
 	}
 	for _, c := range checks {
-		if c.Dir != "" {
-			c.Run = "cd " + text.ShellWord(c.Dir) + " && " + c.Run
-		}
 		if len(now.Settings.Checks) == 0 {
-			flag("check", c.Run)
+			flag("check", c.FromRoot())
 		}
 	}
 	if name, given := p.flags.Values["agent"]; given {

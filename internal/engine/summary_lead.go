@@ -69,6 +69,9 @@ func counted(tallies ...tally) (words string) {
 	return words
 }
 
+// Interrupted is the reason that a run stores when it is cancelled.
+const Interrupted = "interrupted"
+
 // killed stands for the reason of a run that did not live to give one.
 const killed = "the run was killed"
 
@@ -80,7 +83,7 @@ func withStop(line, stopped string) string {
 		return line
 	case atLimit:
 		return line + "; stopped at " + limitIn(detail)
-	case cause == killed, cause == "interrupted":
+	case cause == killed, cause == Interrupted:
 		return line + "; " + cause
 	}
 	return line + "; stopped: " + text.Line(cause, 100)

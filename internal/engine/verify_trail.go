@@ -166,7 +166,7 @@ func (p *Project) findNamed(history trail, name string) (*Landed, error) {
 		return nil, err
 	}
 	if at := slices.IndexFunc(list, func(t task.Task) bool { return strings.EqualFold(t.ID, name) }); at >= 0 {
-		if found := history.of(book, p.sourceOf(book.List), list[at], p.masker()); found != nil {
+		if found := history.of(book, p.sourceOf(book.List), list[at], p.mask); found != nil {
 			return found, nil
 		}
 		if list[at].Status != task.Done {

@@ -38,7 +38,7 @@ func (s sight) standing() engine.Standing {
 	standing := engine.Standing{Started: s.Started, Ended: s.Ended, Running: s.running, RunSpend: s.Spent, InHand: map[string]string{}}
 	switch {
 	case s.Cancelled:
-		standing.Stopped = "interrupted"
+		standing.Stopped = engine.Interrupted
 	case s.Stopped != nil:
 		standing.Stopped = s.Stopped.Message
 	}

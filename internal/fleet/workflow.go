@@ -196,7 +196,7 @@ func (c *conductor) handOver(s *seat, answer result) {
 func (c *conductor) conclude(ctx workflow.Context) (over bool) {
 	ask := request{Started: c.Started, Halted: c.Cancelled || c.Stopped != nil && !c.Stopped.Limit, Spent: c.Spent}
 	if ask.Stopped = c.Stopped; c.Cancelled {
-		ask.Stopped = &trouble{Message: "interrupted"}
+		ask.Stopped = &trouble{Message: engine.Interrupted}
 	}
 	if c.Once && c.First != "" {
 		ask.Keys = []string{c.First}

@@ -44,12 +44,12 @@ func InstallAll(in Installation, agents []hookwire.Dialect, env []string) (all [
 	trial := in
 	trial.DryRun = true
 	for _, trial.Dialect = range agents {
-		if _, err := Install(trial, env); err != nil {
+		if _, err := install(trial, env); err != nil {
 			return nil, err
 		}
 	}
 	for _, in.Dialect = range agents {
-		done, err := Install(in, env)
+		done, err := install(in, env)
 		if err != nil {
 			return nil, err
 		}
@@ -58,9 +58,9 @@ func InstallAll(in Installation, agents []hookwire.Dialect, env []string) (all [
 	return all, nil
 }
 
-// Install adds the hook to a CLI's settings, in place of an earlier one of Bridle's for the same
+// install adds the hook to a CLI's settings, in place of an earlier one of Bridle's for the same
 // file, or removes it. All else in the settings is kept as it was written.
-func Install(in Installation, env []string) (Installed, error) {
+func install(in Installation, env []string) (Installed, error) {
 	project, checkout := live.ProjectDirs()
 	if in.Dialect == hookwire.Copilot { // It reads hooks only at the top of a checkout.
 		project = checkout

@@ -9,9 +9,9 @@ import (
 	"bridle/internal/workflow"
 )
 
-// WorkflowOf returns the workflow that a state was last stepped with. It is nil if that is not
+// workflowOf returns the workflow that a state was last stepped with. It is nil if that is not
 // recorded or no longer valid; every decision can be made from the state alone.
-func WorkflowOf(state *workflow.State) *workflow.Workflow {
+func workflowOf(state *workflow.State) *workflow.Workflow {
 	if state.Source.Path == "" {
 		return nil
 	}
@@ -64,7 +64,7 @@ func ShowOptions(v workflow.Voice, state *workflow.State) Shown {
 func change(ctx context.Context, file taskfile.StateFile, apply func(*workflow.Workflow, *workflow.State) (Shown, error)) (Shown, error) {
 	var own Shown
 	state, err := file.Update(ctx, nil, func(state *workflow.State) (err error) {
-		own, err = apply(WorkflowOf(state), state)
+		own, err = apply(workflowOf(state), state)
 		return err
 	})
 	if err != nil {

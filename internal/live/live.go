@@ -53,9 +53,9 @@ func (s *Service) launched() bool {
 	return cmp.Or(proc.Getenv(s.Env, "BRIDLE_TICKET"), proc.Getenv(s.Env, "BRIDLE_ROLE")) != ""
 }
 
-// Agent names the agent whose shell this process runs in, going by the variables that agent CLIs
+// agentName names the agent whose shell this process runs in, going by the variables that agent CLIs
 // set for their commands. It stops a careless agent from acting as the user, not a determined one.
-func (s *Service) Agent() string {
+func (s *Service) agentName() string {
 	if s.launched() {
 		return "an agent that Bridle launched"
 	}
@@ -78,5 +78,5 @@ func (s *Service) act(reason string) workflow.Act {
 	if account, err := user.Current(); err == nil {
 		who = account.Username
 	}
-	return workflow.Act{Who: who, Agent: s.Agent(), Unattended: s.launched(), Relay: s.Relay, Reason: reason, Now: time.Now()}
+	return workflow.Act{Who: who, Agent: s.agentName(), Unattended: s.launched(), Relay: s.Relay, Reason: reason, Now: time.Now()}
 }

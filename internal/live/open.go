@@ -190,7 +190,7 @@ func FindReport(ref, dir string) (string, error) {
 
 // Manner returns Bridle's own manner. Its hints hold whole paths, so they work from any directory.
 func (s *Service) Manner() Manner {
-	return Manner{Tool: "bridle workflow", ToAgent: s.Agent() != "", Findings: true,
+	return Manner{Tool: "bridle workflow", ToAgent: s.agentName() != "", Findings: true,
 		View: func(slot taskfile.Slot) string { return ViewCommand(slot.Path) + " --failed-only" },
 		Hook: func(r workflow.StepResult) workflow.Hook {
 			if r.After.Over() {

@@ -28,12 +28,10 @@ func launch(ctx context.Context, spec Spec, start starter) (Result, error) {
 	if ctx.Err() != nil {
 		return Result{Ending: Cancelled, Code: signalCode(spec.stopSignal())}, nil
 	}
-	began := time.Now()
 	result, err := attend(ctx, spec, start)
 	if err != nil {
 		return Result{}, fmt.Errorf("start %s: %w", spec.Argv[0], err)
 	}
-	result.Elapsed = time.Since(began)
 	return result, nil
 }
 

@@ -75,8 +75,7 @@ const (
 type Result struct {
 	Ending Ending
 	// Code is the exit code, or 128 plus the number of the signal that ended the process.
-	Code    int
-	Elapsed time.Duration
+	Code int
 }
 
 // Shell returns the arguments that run a command line.

@@ -111,7 +111,7 @@ func TestNoDescendantOutlivesTheRun(t *testing.T) {
 				Confinement: Confinement{Sandbox: sandbox, Records: dir + "/records"},
 			})
 			cancel()
-			if got.Elapsed = 0; err != nil || got != c.want {
+			if err != nil || got != c.want {
 				t.Errorf("%s: got %+v, %v, want %+v", c.name, got, err, c.want)
 			}
 			wantNoneLeft(t, dir)

@@ -92,13 +92,13 @@ func (d Desk) Offer(role pipeline.Role, ticket string) Desk {
 	return d
 }
 
-// Pending reports whether the parent has begun a role, and not completed it.
-func (d Desk) Pending() bool { return d.Stage == Begun || d.Stage == Started || d.Stage == Stopped }
+// pending reports whether the parent has begun a role, and not completed it.
+func (d Desk) pending() bool { return d.Stage == Begun || d.Stage == Started || d.Stage == Stopped }
 
 // Begin takes the ticket that is on offer. With none, it changes nothing.
 func (d Desk) Begin(claim Claim) (Desk, error) {
 	switch {
-	case d.Pending():
+	case d.pending():
 		return d, d.refuse(RolePending)
 	case d.Stage != Offered:
 		return d, nil
@@ -135,7 +135,7 @@ func (d Desk) objection(e Event) Refusal {
 	switch {
 	case !validID(e.Session) || !validID(e.Subagent) || e.Subagent == e.Session || e.Stop && e.ResponseSHA256 == "":
 		return EventIncomplete
-	case !d.Pending():
+	case !d.pending():
 		return NoRolePending
 	case d.Session != "" && e.Session != d.Session:
 		return WrongSession
@@ -166,7 +166,7 @@ func validID(id string) bool {
 // Complete ends a role whose events match the claim.
 func (d Desk) Complete(claim Claim) (Desk, error) {
 	switch {
-	case !d.Pending():
+	case !d.pending():
 		return d, d.refuse(NoRolePending)
 	case d.Stage == Begun:
 		return d, d.refuse(NoStartEvent)

@@ -158,7 +158,7 @@ func TestNoOrderOfMovesForgesARole(t *testing.T) {
 		}
 		t.Repeat(map[string]func(*rapid.T){
 			"offer": func(*rapid.T) {
-				if d.Pending() {
+				if d.pending() {
 					return
 				}
 				for _, e := range accepted {

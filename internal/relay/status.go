@@ -100,7 +100,7 @@ func (d Desk) Status() Status {
 		s.State = StateDone
 	case d.Stage == Offered:
 		s.State, s.Role = StateReady, d.Role
-	case d.Pending():
+	case d.pending():
 		s.State, s.Role, s.AgentType, s.Prompt = StatePending, d.Role, AgentType(d.Role), Handoff
 	}
 	return s

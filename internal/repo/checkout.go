@@ -78,7 +78,7 @@ func (c *Checkout) reset(tree string, head Commit) error {
 	if err := c.fillSubmodules(tree); err != nil {
 		return err
 	}
-	return c.SetHead(head)
+	return c.setHead(head)
 }
 
 func (c *Checkout) clean(x *index) error {
@@ -112,9 +112,9 @@ func ignorePattern(path string) string {
 	return "/" + escape.Replace(strings.TrimSuffix(path, "/"))
 }
 
-// SetHead gives the checkout a .git that is as good as new, borrows the user's objects and has no remote.
+// setHead gives the checkout a .git that is as good as new, borrows the user's objects and has no remote.
 // Files that differ from head show there as staged.
-func (c *Checkout) SetHead(head Commit) error {
+func (c *Checkout) setHead(head Commit) error {
 	dir := filepath.Join(c.Dir, ".git")
 	files := map[string]string{
 		"HEAD":                    "ref: refs/heads/work\n",

@@ -11,18 +11,18 @@ import (
 	"bridle/internal/proc"
 )
 
-type setting struct{ scope, key, value string }
+type setting struct{ key, value string }
 
 func (r *Repo) readConfig() []setting {
-	out, _ := r.git("config", "--list", "--show-scope", "-z") // a broken file fails every other command too
+	out, _ := r.git("config", "--list", "-z") // a broken file fails every other command too
 	var settings []setting
-	for pair := range slices.Chunk(splitNUL(out), 2) {
-		key, value, hasValue := strings.Cut(pair[len(pair)-1], "\n")
+	for _, entry := range splitNUL(out) {
+		key, value, hasValue := strings.Cut(entry, "\n")
 		if !hasValue {
 			value = "true"
 		}
 		if key != "core.hookspath" || value != r.noHooks() {
-			settings = append(settings, setting{pair[0], key, value})
+			settings = append(settings, setting{key, value})
 		}
 	}
 	return settings

@@ -20,12 +20,7 @@ func (r *Repo) Merge(ours, theirs Commit) (tree string, conflicts []string, err 
 
 // CommitMerge is [Repo.Commit] with two parents.
 func (r *Repo) CommitMerge(tree string, ours, theirs Commit, message string) (Commit, error) {
-	args := []string{"commit-tree", tree, "-p", ours.ID, "-p", theirs.ID}
-	if r.enabled("commit.gpgsign") {
-		args = append(args, "-S")
-	}
-	id, _, err := r.run(command{args: args, stdin: strings.NewReader(message)})
-	return Commit{ID: id, Tree: tree}, err
+	return r.commitTree(tree, message, ours, theirs)
 }
 
 // Worktree returns the branch of the linked worktree at dir, which is "" for a detached one.

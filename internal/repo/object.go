@@ -107,9 +107,15 @@ func (r *Repo) Resolve(revision string) (Commit, error) {
 
 // Commit makes a commit with the user's identity and signing settings. No ref moves.
 func (r *Repo) Commit(tree string, parent Commit, message string) (Commit, error) {
+	return r.commitTree(tree, message, parent)
+}
+
+func (r *Repo) commitTree(tree, message string, parents ...Commit) (Commit, error) {
 	args := []string{"commit-tree", tree}
-	if parent.ID != "" {
-		args = append(args, "-p", parent.ID)
+	for _, parent := range parents {
+		if parent.ID != "" {
+			args = append(args, "-p", parent.ID)
+		}
 	}
 	if r.enabled("commit.gpgsign") {
 		args = append(args, "-S")

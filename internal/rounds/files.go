@@ -46,7 +46,7 @@ func reportSchema() schema.Document {
 
 func describe[T any](name, title string) schema.Document {
 	return schema.Document{Name: name, Title: title, Build: func() *schema.Schema {
-		return schema.Of[T](schema.Enum(Pass, Fail, Undecided), schema.Enum(Causes()...),
+		return schema.Of[T](schema.Enum(Pass, Fail, Undecided), schema.Enum(causes()...),
 			schema.Enum(NodePending, NodeInProgress, NodeCompleted, NodeFailed, NodeBlocked))
 	}}
 }

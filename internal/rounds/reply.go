@@ -20,7 +20,7 @@ func (r Reply) condition(usual Cause) Cause {
 	var named struct {
 		Stop Cause `json:"stop"`
 	}
-	if json.Unmarshal(r.Data, &named) == nil && slices.Contains(Conditions(), named.Stop) {
+	if json.Unmarshal(r.Data, &named) == nil && slices.Contains(stopConditions(), named.Stop) {
 		return named.Stop
 	}
 	return usual

@@ -75,14 +75,14 @@ const (
 	Complete Cause = "complete"
 )
 
-// Conditions returns the stop conditions, which a blocked planner or evaluator may name.
-func Conditions() []Cause {
+// stopConditions returns the stop conditions, which a blocked planner or evaluator may name.
+func stopConditions() []Cause {
 	return []Cause{Unverifiable, ToolUnavailable, SpecTooVague, OutputUnmapped, InsufficientEvidence}
 }
 
-// Causes returns every cause.
-func Causes() []Cause {
-	return append(Conditions(), PlannerFailed, Blocked, RoundCap, InTheWay, Complete)
+// causes returns every cause.
+func causes() []Cause {
+	return append(stopConditions(), PlannerFailed, Blocked, RoundCap, InTheWay, Complete)
 }
 
 // String says what happened, in a line.

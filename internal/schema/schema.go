@@ -76,11 +76,10 @@ type Type struct {
 	schema *Schema
 }
 
-// As says that every T has the schema s.
-func As[T any](s *Schema) Type { return Type{reflect.TypeFor[T](), s} }
-
 // Enum says that a T is one of the values, in every version.
-func Enum[T ~string](values ...T) Type { return As[T](&Schema{Type: "string", Enum: Values(values)}) }
+func Enum[T ~string](values ...T) Type {
+	return Type{reflect.TypeFor[T](), &Schema{Type: "string", Enum: Values(values)}}
+}
 
 // Values returns words as the values of an enum, or as examples.
 func Values[T ~string](words []T) (values []any) {

@@ -80,12 +80,12 @@ func (c *crowd) admits(i int) bool {
 	}
 	otherStory := c.phases[c.phase[i]].Story && slices.ContainsFunc(c.stories, func(phase int) bool { return phase != c.phase[i] })
 	return !c.alone(i) && !otherStory && !slices.ContainsFunc(c.items[i].Files(), func(file string) bool {
-		return slices.ContainsFunc(c.files[path.Base(file)], func(other string) bool { return SameFile(file, other) })
+		return slices.ContainsFunc(c.files[path.Base(file)], func(other string) bool { return sameFile(file, other) })
 	})
 }
 
-// SameFile reports whether two paths may name one file: a task need not spell out the folders above it.
-func SameFile(a, b string) bool {
+// sameFile reports whether two paths may name one file: a task need not spell out the folders above it.
+func sameFile(a, b string) bool {
 	return strings.HasSuffix("/"+a, "/"+b) || strings.HasSuffix("/"+b, "/"+a)
 }
 

@@ -23,8 +23,8 @@ import (
 // Its locks are the kernel's, so they go with the process that held them and need no expiry.
 type StateFile string
 
-// DefaultState returns where a workflow's state goes when nothing says otherwise.
-func DefaultState(root, workflowID string) StateFile {
+// defaultState returns where a workflow's state goes when nothing says otherwise.
+func defaultState(root, workflowID string) StateFile {
 	return StateFile(filepath.Join(root, ownDir, "state", report.Slug(workflowID)+".json"))
 }
 
@@ -36,7 +36,7 @@ func StateOf(w *workflow.Workflow) StateFile {
 	if w.Defaults.StatePath != "" {
 		return StateFile(Under(w.Root, w.Defaults.StatePath))
 	}
-	own, old := DefaultState(w.Root, w.ID), StateFile(filepath.Join(w.Root, HarnessState))
+	own, old := defaultState(w.Root, w.ID), StateFile(filepath.Join(w.Root, HarnessState))
 	if state, err := old.Read(); err == nil && state.WorkflowID == w.ID && !own.Exists() {
 		return old
 	}

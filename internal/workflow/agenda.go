@@ -126,7 +126,7 @@ func (v Voice) Standing(w *Workflow, s *State) string {
 	if agenda.Need != NeedsPerson {
 		return lines(parts...)
 	}
-	for _, address := range s.Awaited(w) {
+	for _, address := range s.awaited(w) {
 		at, inner := s.locate(w, address), v
 		inner.inside = address[:len(address)-len(at.id)]
 		parts = append(parts, inner.approval(at.workflow, at.id))

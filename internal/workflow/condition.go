@@ -55,8 +55,8 @@ func (e *ConditionError) Error() string {
 	return fmt.Sprintf("Invalid condition at column %d: %s", e.Column, e.Reason)
 }
 
-// ParseCondition parses a condition. An empty one is "passed".
-func ParseCondition(source string) (Condition, error) {
+// parseCondition parses a condition. An empty one is "passed".
+func parseCondition(source string) (Condition, error) {
 	source = cmp.Or(strings.TrimSpace(source), "passed")
 	p := &parser{source: source, rest: source}
 	if len(source) > maxCondition {

@@ -41,7 +41,7 @@ func TestConditions(t *testing.T) {
 		},
 	} {
 		for _, source := range sources {
-			if c, err := ParseCondition(source); err != nil || c.Holds(sampleFacts()) != want {
+			if c, err := parseCondition(source); err != nil || c.Holds(sampleFacts()) != want {
 				t.Errorf("%q is not %v (%v)", source, want, err)
 			}
 		}
@@ -66,7 +66,7 @@ func TestConditionErrors(t *testing.T) {
 		strings.Repeat("(", 100_000):     "longer than",
 		"state.completed contanis draft": "found 'contanis",
 	} {
-		if _, err := ParseCondition(source); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := parseCondition(source); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q gave %v, want %q", source, err, want)
 		}
 	}
@@ -91,7 +91,7 @@ func formula(t *rapid.T, depth, binds int) (string, bool) {
 func TestPrecedence(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		source, want := formula(t, 4, 0)
-		if c, err := ParseCondition(source); err != nil || c.Holds(sampleFacts()) != want {
+		if c, err := parseCondition(source); err != nil || c.Holds(sampleFacts()) != want {
 			t.Fatalf("%q is not %v (%v)", source, want, err)
 		}
 	})
@@ -102,7 +102,7 @@ func FuzzCondition(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, source string) {
-		c, err := ParseCondition(source)
+		c, err := parseCondition(source)
 		if err != nil {
 			if at, ok := errors.AsType[*ConditionError](err); !ok || at.Column < 1 || at.Column > len(source)+1 {
 				t.Fatalf("%q gave %v", source, err)
@@ -111,7 +111,7 @@ func FuzzCondition(f *testing.F) {
 		}
 		value := c.Holds(sampleFacts())
 		// Bare text may hold a lone parenthesis, which means something else inside a pair.
-		if negated, err := ParseCondition("!(" + c.String() + ")"); err == nil && !strings.ContainsAny(source, "()") && negated.Holds(sampleFacts()) == value {
+		if negated, err := parseCondition("!(" + c.String() + ")"); err == nil && !strings.ContainsAny(source, "()") && negated.Holds(sampleFacts()) == value {
 			t.Fatalf("%q and its negation are both %v", source, value)
 		}
 	})

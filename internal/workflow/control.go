@@ -74,9 +74,9 @@ func (at place) resume() {
 	}
 }
 
-// Awaited lists the addresses of the nodes at which a person can approve or reject.
+// awaited lists the addresses of the nodes at which a person can approve or reject.
 // Without the workflow, those are only the nodes that have started to wait.
-func (s *State) Awaited(w *Workflow) []string {
+func (s *State) awaited(w *Workflow) []string {
 	if s.Over() || s.Halted() {
 		return nil
 	}
@@ -86,7 +86,7 @@ func (s *State) Awaited(w *Workflow) []string {
 		if n := w.Node(id); decided || n != nil && n.Type == Approval {
 			ids = append(ids, id)
 		} else if child := s.Children[id]; child != nil {
-			for _, inner := range child.Awaited(w.child(id)) {
+			for _, inner := range child.awaited(w.child(id)) {
 				ids = append(ids, id+"/"+inner)
 			}
 		}
@@ -99,7 +99,7 @@ func (s *State) Decide(w *Workflow, address string, verdict Verdict, act Act) er
 	if err := act.asPerson(w, "approve or reject"); err != nil {
 		return err
 	}
-	awaited := s.Awaited(w)
+	awaited := s.awaited(w)
 	if i := slices.IndexFunc(awaited, func(a string) bool { return strings.HasSuffix(a, "/"+address) }); i >= 0 && !slices.Contains(awaited, address) {
 		address = awaited[i]
 	}

@@ -200,7 +200,7 @@ func (f *Findings) addTransition(n *Node, at string, raw jsonval.Value, onFailur
 		f.Warn(at+".to", `The transition leads nowhere, so it ends this branch. Only fan_out reads "targets".`)
 	}
 	var err error
-	if t.When, err = ParseCondition(o.Get("when").Text()); err != nil {
+	if t.When, err = parseCondition(o.Get("when").Text()); err != nil {
 		f.Fail(at+".when", "%v", err)
 	} else if t.When.asksForFailure() && !t.OnFailure {
 		f.Fail(at+".allow_failure_transition", "A transition on 'failed' needs allow_failure_transition: true, here or on its node.")

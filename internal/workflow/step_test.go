@@ -172,7 +172,7 @@ func TestNoSequenceOfCommandsTurnsABadEndingIntoCompletion(t *testing.T) {
 		s := NewState(w, time.Time{})
 		for range 20 {
 			node, before := rapid.SampledFrom(w.Nodes).Draw(t, "node").ID, jsonval.Of(s)
-			if awaited := s.Awaited(w); len(awaited) > 0 && rapid.Bool().Draw(t, "decide") {
+			if awaited := s.awaited(w); len(awaited) > 0 && rapid.Bool().Draw(t, "decide") {
 				_ = s.Decide(w, awaited[0], rapid.SampledFrom([]Verdict{Approved, Rejected}).Draw(t, "verdict"), Act{})
 			} else if pending := s.Pending(); pending != nil {
 				if _, err := s.Choose(w, rapid.SampledFrom(pending.Options).Draw(t, "option").ID, Act{}, Voice{}); err != nil {
