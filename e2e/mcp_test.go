@@ -84,7 +84,7 @@ func (a *arena) until(condition string) {
 func TestMCPMarksATaskDoneOnlyOnProof(t *testing.T) {
 	c := newMCPArena(t, `echo "checks: [{name: adding, run: $CHECK}]" >>bridle.yaml`).connect()
 	c.wantTools("add check done list next report run_cancel run_start show start status workflow_choose workflow_step")
-	c.call("status", nil, `"lead":"0 landed, 1 to do"`)
+	c.call("status", nil, `"lead":"0 landed, 1 pending"`)
 	c.call("next", nil, `"id":"1".*"title":"Make sub subtract"`)
 	c.must("leave no trace by reading", "test ! -e .git/bridle")
 	c.call("done", nil, "!no task.*bridle task start")
@@ -121,7 +121,7 @@ func TestMCPArgumentsStayText(t *testing.T) {
 	c.must("run nothing, and spoil the settings", "test ! -e made; cp bridle.yaml ../good; echo 'atempts: 2' >>bridle.yaml")
 	c.call("status", nil, "!atempts")
 	c.must("mend the settings", "cp ../good bridle.yaml")
-	c.call("status", nil, "251 to do")
+	c.call("status", nil, "251 pending")
 	c.must("refuse what is no message", "if echo hello | bridle mcp 2>../said; then exit 1; fi; grep 'one JSON-RPC message a line' ../said")
 	if err := c.session.Close(); err != nil {
 		t.Errorf("the server did not exit 0 at the end of its input: %v", err)
@@ -182,7 +182,7 @@ func TestARunStartedOverMCPOutlivesTheServerAndCanBeCancelled(t *testing.T) {
 	a.until(`[ -e "$OUT/paused" ]`)
 	c.call("run_start", nil, "!another run")
 	c.call("run_cancel", nil, "stopped the run on main")
-	c.call("status", nil, `1 to do; interrupted.*"running":false`)
+	c.call("status", nil, `1 pending; interrupted.*"running":false`)
 
 	c.call("run_start", args{"once": true}, "A run has started")
 	c.session.Close()

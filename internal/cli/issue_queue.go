@@ -15,8 +15,10 @@ import (
 
 func (a *app) runQueue(cmd *cobra.Command, args []string, queue engine.Queue, options engine.IssueOptions) error {
 	switch {
-	case len(args) > 0 || len(queue.Labels) == 0:
-		return fault.Input("give the number of an issue, or else --label with any --limit").Try("see `bridle issue run --help`")
+	case len(args) > 0:
+		return fault.Input("--label and --limit are for a queue of issues").Try("leave them out, or leave out the issue's number")
+	case len(queue.Labels) == 0:
+		return fault.Input("no issue was named").Try("give the number of an issue, or --label for all that have a label")
 	case cmd.Flags().Changed("limit") && queue.Limit < 1:
 		return fault.Input("--limit: %d is not a number of issues", queue.Limit).Try("use a whole number of at least 1")
 	case strings.TrimSpace(strings.Join(queue.Labels, "")) == "":

@@ -124,7 +124,11 @@ func (a *app) printEnding(h *engine.History) {
 	if cause != "" {
 		word += ": " + text.Line(cause, 600)
 	}
-	a.printf("\nIt is %s\n", word)
+	verb := "is"
+	if h.Status == task.Failed {
+		verb = "has"
+	}
+	a.printf("\nIt %s %s\n", verb, word)
 	if spent := h.Usage.String(); spent != "" {
 		a.printf("Spent: %s\n", spent)
 	}

@@ -45,7 +45,7 @@ func (a *app) printReceipt(landed *engine.Landed) {
 		{"task", fmt.Sprintf("%s: %s (%s)", p.Task.ID, line(p.Task.Title), p.Task.List)},
 		{"commit", landed.ID}, {"tree", landed.Receipt.Tree()}, {"level", string(p.Level)},
 		{"pipeline", fmt.Sprintf("%s, %s", p.Pipeline, text.Count(p.Attempts, "attempt"))},
-		{"left tdd", p.Fallback}, {"needs a person", p.NeedsPerson}, {"sandbox", p.Sandbox}, {"usage", p.Usage.String()},
+		{"left tdd", p.Fallback}, {"needs a person", p.NeedsPerson}, {"sandbox", p.Sandbox}, {"spent", p.Usage.String()},
 	}
 	if team := p.Team; team != nil {
 		rows = append(rows, []string{"outcome", outcomeText(team.Outcome)}, []string{"calls", callsText(team.Calls)},
@@ -88,6 +88,7 @@ func checkRow(c evidence.CheckRecord) []string {
 			facts = append(facts, fact)
 		}
 	}
+	add(c.Result == evidence.Red && c.ExitCode > 0, fmt.Sprintf("exited %d", c.ExitCode))
 	add(c.PerTest, text.Count(c.Passed, "test")+" passed")
 	add(!c.PerTest, "no per-test results")
 	add(c.Skipped > 0, fmt.Sprintf("%d skipped", c.Skipped))

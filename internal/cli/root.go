@@ -78,6 +78,9 @@ func (a *app) executeRoot(ctx context.Context, root *cobra.Command, args []strin
 		a.project.Close()
 	}
 	if err != nil && !a.started {
+		if strings.Contains(err.Error(), " arg(s), ") { // cobra's words do not say what the arguments are
+			err = fmt.Errorf("got %s, but the usage is `%s`", text.Count(cmd.Flags().NArg(), "argument"), strings.TrimSuffix(cmd.UseLine(), " [flags]"))
+		}
 		err = fault.Input("%w", err).Try("see `%s --help`", cmd.CommandPath())
 	}
 	// An interrupt can also reach a child that is just being started, whose death is then no news.

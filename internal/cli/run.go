@@ -3,10 +3,13 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"bridle/internal/agent"
+	"bridle/internal/config"
 	"bridle/internal/engine"
 	"bridle/internal/ledger"
 	"bridle/internal/pipeline"
@@ -137,8 +140,8 @@ func (a *app) printRemarks(plan *engine.Plan) {
 func planFacts(plan *engine.Plan) [][]string {
 	rows := [][]string{{"list", plan.List}, {"branch", plan.Branch}, {"sandbox", plan.Sandbox}}
 	for _, role := range pipeline.Roles() {
-		if agent := plan.Agents[role]; agent != "" {
-			rows = append(rows, []string{string(role), agent})
+		if name := plan.Agents[role]; name != "" {
+			rows = append(rows, []string{string(role), name})
 		}
 	}
 	if plan.Fallback != "" {
@@ -146,7 +149,7 @@ func planFacts(plan *engine.Plan) [][]string {
 	}
 	if billing := plan.Billing; billing != nil && billing.MaxAICredits != nil {
 		rows = append(rows, []string{"billing", fmt.Sprintf("%s, at most %d a call", billing.Mode, *billing.MaxAICredits)})
-	} else if billing != nil {
+	} else if billing != nil && billing.Mode != agent.Unconfigured {
 		rows = append(rows, []string{"billing", string(billing.Mode)})
 	}
 	for _, step := range plan.Setup {
@@ -154,6 +157,9 @@ func planFacts(plan *engine.Plan) [][]string {
 	}
 	for _, c := range plan.Checks {
 		description := c.Run
+		if c.Name != c.Run { // progress and status call it by its name
+			description = c.Name + ": " + c.Run
+		}
 		if c.Dir != "" {
 			description += " (in " + c.Dir + ")"
 		}
@@ -166,7 +172,9 @@ func planFacts(plan *engine.Plan) [][]string {
 	}
 	var limits []string
 	for _, limit := range plan.Limits {
-		limits = append(limits, fmt.Sprintf("%s %s", strings.TrimPrefix(limit.Key, "limits."), limit.Value))
+		if !slices.ContainsFunc(config.Options(), func(o config.Option) bool { return o.Key == limit.Key && o.Command == "build" }) {
+			limits = append(limits, fmt.Sprintf("%s %s", strings.TrimPrefix(limit.Key, "limits."), limit.Value))
+		}
 	}
 	return append(rows, []string{"limits", cmp.Or(strings.Join(limits, ", "), "none")})
 }

@@ -68,7 +68,11 @@ func (a *app) printSummary(s *engine.Summary) {
 	}
 	a.printAttention("Not done", s.Attention)
 	earlier := max(len(s.Landed)-maxLanded, 0)
-	a.section("Landed", rowsOf(s.Landed[earlier:], func(entry *engine.Entry) []string {
+	title := "Landed"
+	if s.Commits != nil && len(s.Landed) < s.Commits.Tasks {
+		title = "Landed in this run"
+	}
+	a.section(title, rowsOf(s.Landed[earlier:], func(entry *engine.Entry) []string {
 		return []string{entry.ID, entry.Commit[:8], levelOf(entry), line(entry.Title)}
 	}))
 	if earlier > 0 {

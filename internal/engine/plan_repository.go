@@ -56,7 +56,7 @@ func (p *Project) noteUncommitted(plan *Plan) error {
 	if err != nil {
 		return err
 	}
-	untracked, err := p.Repo.Untracked()
+	untracked, err := p.Repo.UntrackedWork()
 	if p.book.Elsewhere && slices.Contains(slices.Concat(changed, untracked), plan.List) {
 		plan.Warnings = append(plan.Warnings, fmt.Sprintf("%s is not committed, so it is ticked in your checkout while the code goes to %s", plan.List, plan.Branch))
 	}

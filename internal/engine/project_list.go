@@ -154,7 +154,7 @@ func (p *Project) findList() (string, error) {
 		return empty, nil
 	}
 	return "", fault.Input("%w in %s", ErrNoList, p.Root).
-		Try("write tasks.md with lines such as `- [ ] Add a login page`, or name a list with --tasks")
+		Try("write tasks.md with lines such as `- [ ] Add a login page`, have one written with `bridle plan \"an idea\"`, or name a list with --tasks")
 }
 
 func scopeOf(list string) ledger.Scope { return ledger.Scope{List: list} }

@@ -62,7 +62,7 @@ func (p *Project) uncommitted() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	untracked, err := p.Repo.Untracked()
+	untracked, err := p.Repo.UntrackedWork()
 	return append(changed, untracked...), err
 }
 

@@ -3,11 +3,15 @@ package engine
 import (
 	"cmp"
 	"errors"
+	"path"
 
+	"bridle/internal/evidence"
 	"bridle/internal/fault"
 	"bridle/internal/ledger"
 	"bridle/internal/pipeline"
+	"bridle/internal/prove"
 	"bridle/internal/task"
+	"bridle/internal/text"
 )
 
 // endRun is end for a session that is the whole of an unattended run.
@@ -32,10 +36,44 @@ func (r *runner) end(stopped error) (*Summary, error) {
 		board.schedule(nil) // the person chose no tasks, and is told what holds the rest
 	}
 	summary := r.summarize(board)
+	r.noteStaleSetup(summary.Landed)
 	r.Emit(ledger.Event{Kind: ledger.RunFinished, Message: summary.Headline(), Usage: r.spent})
 	err = r.End(stopped)
 	summary.Stopped = r.run.Stopped
 	return summary, cmp.Or(result, err)
+}
+
+// noteStaleSetup says which setup the user's own checkout needs again, since the landed work changed its inputs.
+// It is only advice, so what git cannot tell is left unsaid.
+func (r *runner) noteStaleSetup(landed []*Entry) {
+	if len(landed) == 0 || r.book.Elsewhere {
+		return
+	}
+	before, _ := r.Repo.Resolve(landed[0].Commit + "^")
+	after, _ := r.Repo.Resolve(landed[len(landed)-1].Commit)
+	if after.ID == "" {
+		return
+	}
+	steps := r.Settings.Setup
+	if len(steps) == 0 {
+		steps = r.detect().Setup
+	}
+	if len(steps) == 0 {
+		return
+	}
+	changes, _ := r.Repo.Diff(cmp.Or(before.Tree, r.Repo.EmptyTree()), after.Tree)
+	for _, step := range steps {
+		var inputs []string
+		for _, change := range changes {
+			manifest := len(step.Inputs) == 0 && path.Dir(change.Path) == path.Clean(step.Dir) && evidence.IsManifest(change.Path)
+			if manifest || evidence.Matches(step.Inputs, change.Path) {
+				inputs = append(inputs, change.Path)
+			}
+		}
+		if len(inputs) > 0 {
+			r.notice("%s changed, so your checkout may need setup again: %s", text.List(inputs, 3), prove.AsTaskCheck(step.Run, step.Dir))
+		}
+	}
 }
 
 // ErrUnfinished is the cause of a run's error where its summary says it all.

@@ -44,7 +44,7 @@ func (s *Summary) lead() string {
 	}
 	line += counted(
 		tally{needed, need}, tally{s.Counts[task.Failed], "failed"}, tally{s.Held, "held"},
-		tally{s.Counts[task.Running], "running"}, tally{s.Counts[task.Pending] - s.Held, "to do"},
+		tally{s.Counts[task.Running], "running"}, tally{s.Counts[task.Pending] - s.Held, "pending"},
 	)
 	switch {
 	case s.Running:

@@ -170,9 +170,9 @@ func (p *Project) findNamed(history trail, name string) (*Landed, error) {
 			return found, nil
 		}
 		if list[at].Status != task.Done {
-			return nil, fault.New(fault.Failed, "task %s has not landed, so it has no receipt", list[at].ID).Try("see `bridle status`")
+			return nil, notLanded(list[at].ID)
 		}
-		return nil, fault.New(fault.Failed, "task %s is ticked without a receipt", list[at].ID).Try("run its check with `bridle verify`")
+		return nil, fault.New(fault.Failed, "task %s is ticked without a receipt", list[at].ID).Try("Bridle did not land it; `bridle verify` runs whatever checks there are")
 	}
 	commit, err := p.Repo.Resolve(name)
 	if err != nil {
@@ -188,5 +188,15 @@ func (p *Project) findNamed(history trail, name string) (*Landed, error) {
 	if found := history.newest(func(l *Landed) bool { return l.Receipt != nil && l.Receipt.Predicate.Task.ID == name }); found != nil {
 		return found, nil
 	}
+	// An issue's list is no file, so only the board knows its open tasks.
+	if board, err := p.Board(); err == nil {
+		if entry, err := board.Find(name); err == nil && entry.Status != task.Done {
+			return nil, notLanded(entry.ID)
+		}
+	}
 	return nil, fault.Input("%q is neither a task nor a commit", text.Line(name, 80)).Try("see `bridle task list` or `git log`")
+}
+
+func notLanded(id string) error {
+	return fault.New(fault.Failed, "task %s has not landed, so it has no receipt", id).Try("see `bridle status`")
 }

@@ -199,7 +199,7 @@ func (p *Prover) loadBase(ctx context.Context, base repo.Commit) error {
 	if path := p.host.Denied(problem.Output); path != "" {
 		return deniedFault("setup", path)
 	}
-	return fault.Refuse("%s before any work: %s", problem.Summary, lastLine(problem.Output)).
+	return fault.Refuse("%s before any work: %s", problem.Summary, lastLines(problem.Output)).
 		Try("make it work in a clean checkout, or set `setup` in bridle.yaml (its log is in %s)", p.host.Logs)
 }
 
@@ -208,9 +208,14 @@ func deniedFault(what, path string) error {
 		Try("add its directory to sandbox.write in bridle.yaml")
 }
 
-func lastLine(output string) string {
-	output = strings.TrimSpace(output)
-	return text.Line(output[max(len(output)-240, 0):], 240)
+// lastLines joins as many of an output's last lines as fit in a message. None loses its start.
+func lastLines(output string) string {
+	const room = 400
+	lines := strings.Split(strings.TrimSpace(output), "\n")
+	for size := len(strings.TrimSpace(output)); size > room && len(lines) > 1; lines = lines[1:] {
+		size -= len(lines[0]) + 1
+	}
+	return text.Line(strings.Join(lines, " "), room)
 }
 
 func (p *Prover) warnOnce(message string) {

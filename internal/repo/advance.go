@@ -66,6 +66,16 @@ func (r *Repo) Untracked() ([]string, error) {
 	return splitNUL(out), err
 }
 
+// UntrackedWork is [Repo.Untracked] without the caches that no snapshot holds.
+func (r *Repo) UntrackedWork() ([]string, error) {
+	args := []string{"ls-files", "-z", "--others", "--exclude-standard"}
+	for _, pattern := range strings.Fields(litter) {
+		args = append(args, "--exclude="+pattern)
+	}
+	out, err := r.git(args...)
+	return splitNUL(out), err
+}
+
 type pathState struct {
 	path   string
 	staged bool
