@@ -18,6 +18,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	_ "bridle/internal/early" // serves as a hook or a supervisor, before main
 	"bridle/internal/engine"
 	"bridle/internal/fault"
 	"bridle/internal/text"

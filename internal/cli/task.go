@@ -20,16 +20,16 @@ func (a *app) newTask() *cobra.Command {
 		a.newTaskRetry(), a.newTaskSkip(), a.newTaskAccept(), a.newTaskReject())
 }
 
-// onTask returns a command that acts on one task, or on each in turn where its Args allow several.
+// onTask returns a command that acts on one task.
 func (a *app) onTask(verb, short string, do func(cmd *cobra.Command, project *engine.Project, id string) error) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: verb + " ID", Short: short, Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeTask,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			project, err := a.openLast(cmd)
-			for i := 0; err == nil && i < len(args); i++ {
-				err = do(cmd, project, args[i])
+			if err != nil {
+				return err
 			}
-			return err
+			return do(cmd, project, args[0])
 		},
 	}
 	settingsFlags(cmd, "tasks", "branch")
@@ -76,14 +76,13 @@ func (a *app) printTask(h *engine.History) {
 
 func (a *app) newTaskRetry() *cobra.Command {
 	var note string
-	cmd := a.onTask("retry", "Give tasks fresh attempts, from the work that was kept", func(_ *cobra.Command, project *engine.Project, id string) error {
+	cmd := a.onTask("retry", "Give a task fresh attempts, from the work that was kept", func(_ *cobra.Command, project *engine.Project, id string) error {
 		entry, err := project.Retry(id, note)
 		if err != nil {
 			return err
 		}
 		return a.show(entry, func() { a.printf("Task %s is %s. Next: %s\n", line(entry.ID), entry.Status, project.RunCommand()) })
 	})
-	cmd.Use, cmd.Args = "retry ID...", cobra.MinimumNArgs(1)
 	cmd.Flags().StringVar(&note, "note", "", "tell the next agent this `TEXT`")
 	return cmd
 }

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"path"
 
+	"bridle/internal/check"
 	"bridle/internal/evidence"
 	"bridle/internal/fault"
 	"bridle/internal/ledger"
 	"bridle/internal/pipeline"
-	"bridle/internal/prove"
 	"bridle/internal/task"
 	"bridle/internal/text"
 )
@@ -71,7 +71,7 @@ func (r *runner) noteStaleSetup(landed []*Entry) {
 			}
 		}
 		if len(inputs) > 0 {
-			r.notice("%s changed, so your checkout may need setup again: %s", text.List(inputs, 3), prove.AsTaskCheck(step.Run, step.Dir))
+			r.notice("%s changed, so your checkout may need setup again: %s", text.List(inputs, 3), check.Check{Run: step.Run, Dir: step.Dir}.FromRoot())
 		}
 	}
 }
