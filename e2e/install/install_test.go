@@ -30,8 +30,8 @@ func TestInstall(t *testing.T) {
 	machine, modules := testenv.NewMachine(t.TempDir()), goCommand(t, "env", "GOMODCACHE")
 	testscript.Run(t, testscript.Params{Dir: ".", Cmds: doctest.Commands(), RequireExplicitExec: true, Setup: func(env *testscript.Env) error {
 		vars, err := machine.User(env.WorkDir)
-		// With -trimpath, `go install` shares all that it compiles with the release.
-		env.Vars = proc.Setenv(env.Vars, append(vars, "GOFLAGS=-trimpath", "GOMODCACHE="+modules, "RELEASE="+release, "SOURCE="+testenv.Root(), "ARCH="+runtime.GOARCH)...)
+		// With these flags, `go install` shares all that it compiles with the release.
+		env.Vars = proc.Setenv(env.Vars, append(vars, "GOFLAGS=-trimpath -gcflags=all=-dwarf=false", "GOMODCACHE="+modules, "RELEASE="+release, "SOURCE="+testenv.Root(), "ARCH="+runtime.GOARCH)...)
 		doctest.Setup(env)
 		return err
 	}})

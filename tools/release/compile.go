@@ -55,7 +55,8 @@ func (b build) name() string {
 
 func compile(ctx context.Context, t target, scratch string) (build, error) {
 	b, dir := build{target: t}, filepath.Join(scratch, t.os+"-"+t.arch)
-	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-buildvcs=true", "-ldflags=-s -w", "-o", dir+"/", "./cmd/bridle", "./cmd/bridle-fleet")
+	// The linker drops debug information, so the compiler need not make it.
+	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-gcflags=all=-dwarf=false", "-buildvcs=true", "-ldflags=-s -w", "-o", dir+"/", "./cmd/bridle", "./cmd/bridle-fleet")
 	// These outrank the builder's own settings. An empty GOFLAGS would not: it falls back on `go env -w`.
 	cmd.Env = append(os.Environ(), "GOOS="+t.os, "GOARCH="+t.arch, "CGO_ENABLED=0", "GOAMD64=v1", "GOARM64=v8.0", "GOFLAGS=-mod=readonly", "GOWORK=off")
 	cmd.Stderr = os.Stderr
