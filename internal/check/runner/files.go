@@ -14,8 +14,10 @@ import (
 
 const (
 	fileLimit = 64 << 20
-	// Maven and Gradle report only through files.
-	buildToolResults = "{,*/,*/*/}{target/surefire-reports,target/failsafe-reports,build/test-results/*}/TEST-*.xml"
+	// Maven and Gradle report only through files, in each module's folder.
+	mavenResults  = "target/{surefire,failsafe}-reports/TEST-*.xml"
+	gradleResults = "build/test-results/*/TEST-*.xml"
+	moduleDepth   = 2
 	// Other runners write these on request, so they may repeat what a hook has reported.
 	customaryResults = "{,build/,reports/,test-results/,test-reports/,target/nextest/*/}{junit*,report,results,test-results,TEST-*}.xml"
 )
@@ -28,10 +30,13 @@ type stamp struct {
 
 func resultFiles(c Command) map[string]stamp {
 	files := map[string]stamp{}
-	for _, glob := range append([]string{customaryResults, buildToolResults}, c.Results...) {
+	find := func(dir, glob string) {
 		base, pattern := doublestar.SplitPattern(filepath.ToSlash(filepath.Clean(glob)))
 		if !filepath.IsAbs(base) {
-			base = filepath.Join(c.Dir, base)
+			base = filepath.Join(dir, base)
+		}
+		if _, err := os.Stat(base); err != nil {
+			return
 		}
 		_ = doublestar.GlobWalk(os.DirFS(base), pattern, func(name string, entry fs.DirEntry) error {
 			if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
@@ -40,7 +45,30 @@ func resultFiles(c Command) map[string]stamp {
 			return nil
 		}, doublestar.WithNoFollow())
 	}
+	find(c.Dir, customaryResults)
+	for _, module := range foldersOf(c.Dir, moduleDepth) {
+		find(module, mavenResults)
+		find(module, gradleResults)
+	}
+	for _, glob := range c.Results {
+		find(c.Dir, glob)
+	}
 	return files
+}
+
+// foldersOf returns dir and the folders beneath it, to a depth. Unlike a glob, it does not list the deepest, which are the most.
+func foldersOf(dir string, depth int) []string {
+	folders := []string{dir}
+	if depth == 0 {
+		return folders
+	}
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.IsDir() {
+			folders = append(folders, foldersOf(filepath.Join(dir, entry.Name()), depth-1)...)
+		}
+	}
+	return folders
 }
 
 // fileReports reads the result files that were written during the run.
