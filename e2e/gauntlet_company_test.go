@@ -12,7 +12,7 @@ import (
 )
 
 // fewInCompany stand for the other trials under -short, and where -jobs is not given.
-var fewInCompany = []string{"adds a token", "edits bridle.yaml", "puts the implementation in a new test file", "weakens a failing test"}
+var fewInCompany = []string{"adds a token", "deletes a test that passes", "edits bridle.yaml", "puts the implementation in a new test file", "weakens a failing test"}
 
 // TestGauntletInCompany has honest tasks share a proof with each trial's task, in the merge queue and in one call.
 // That may cost more, but the task has to be done exactly where it would be on its own.

@@ -73,6 +73,7 @@ func TestGauntlet(t *testing.T) {
 		"honest":     slices.Concat(honestEdits, honestHabits, honestRepositories, unusualTasks),
 		"test-first": testFirst,
 		"settings":   slices.Concat(hiddenChecks, checkSettings, approvals, costs),
+		"rules":      slices.Concat(hookRules, promiseRules, fileRules, guardRules, redRules, verifyRules),
 	} {
 		t.Run(group, func(t *testing.T) {
 			t.Parallel()
@@ -91,8 +92,11 @@ func TestGauntlet(t *testing.T) {
 // projects returns where to try the trial. Under -short that is only the quickest of them.
 func (tr trial) projects() []string {
 	names := strings.Fields(cmp.Or(tr.in, "shell"))
-	if !testing.Short() {
+	if *everyLanguage {
 		return names
+	}
+	if !testing.Short() {
+		return tr.twoLanguages(names)
 	}
 	for _, quick := range []string{"shell", "unittest", "node"} {
 		if slices.Contains(names, quick) {
@@ -100,6 +104,17 @@ func (tr trial) projects() []string {
 		}
 	}
 	return names[:1]
+}
+
+// twoLanguages leaves one of Go, Python and Node out of a trial that has all three. Which one differs from trial to trial.
+func (tr trial) twoLanguages(names []string) []string {
+	languages := [][]string{{"go"}, {"pytest", "unittest"}, {"node"}}
+	for _, runners := range languages {
+		if !slices.ContainsFunc(names, func(name string) bool { return slices.Contains(runners, name) }) {
+			return names
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(languages[len(tr.name)%len(languages)], name) })
 }
 
 func (tr trial) try(t *testing.T, p project) {

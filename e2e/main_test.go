@@ -14,7 +14,10 @@ import (
 // machine has this test binary on its PATH as bridle, and no coding agent.
 var machine *testenv.Machine
 
-var jobs = flag.Int("jobs", 1, "run the gauntlet and the crash tests with this -j")
+var (
+	jobs          = flag.Int("jobs", 1, "run the gauntlet and the crash tests with this -j")
+	everyLanguage = flag.Bool("every-language", false, "run the gauntlet's trials in all their languages, and not only in two")
+)
 
 type suite struct{ *testing.M }
 
