@@ -5,9 +5,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sort"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 )
@@ -19,6 +22,8 @@ const (
 	submoduleMode = 0o160000
 	// maxCompared is the size of the largest file whose content is compared here.
 	maxCompared = 1 << 20
+	// manyFiles is the least that are worth a goroutine.
+	manyFiles = 200
 )
 
 // untouched reports whether every file of the index is certainly as git last saw it.
@@ -82,6 +87,7 @@ func (r *Repo) hasContent(root string, e indexEntry) bool {
 // onlySpare reports whether the checkout certainly holds nothing beyond the index but Spare paths,
 // and lists those as [Checkout.Untracked] does.
 func (c *Checkout) onlySpare(x *index) (spared []string, only bool) {
+	var mu sync.Mutex
 	only = x != nil && x.walk(c.Dir, func(dir *os.File, prefix string, files []indexEntry, subdirs []string) bool {
 		found, err := dir.ReadDir(-1)
 		for _, entry := range found {
@@ -95,7 +101,9 @@ func (c *Checkout) onlySpare(x *index) (spared []string, only bool) {
 			switch path := prefix + name; {
 			case tracked || path == ".git/":
 			case slices.Contains(c.Spare, path) || slices.Contains(c.Spare, prefix+entry.Name()):
+				mu.Lock()
 				spared = append(spared, path)
+				mu.Unlock()
 			default:
 				return false
 			}
@@ -111,20 +119,31 @@ func (c *Checkout) onlySpare(x *index) (spared []string, only bool) {
 type visitor func(dir *os.File, prefix string, files []indexEntry, subdirs []string) bool
 
 // walk reports whether each directory of the index is a directory under root, and not a link, and passes visit.
+// Large directories are visited side by side.
 func (x *index) walk(root string, visit visitor) bool {
-	return walkEntries(unix.AT_FDCWD, root, root, "", x.entries, visit)
+	w := walker{root, visit, make(chan struct{}, runtime.GOMAXPROCS(0))}
+	return w.walk(unix.AT_FDCWD, root, "", x.entries)
 }
 
-func walkEntries(parent int, name, root, prefix string, entries []indexEntry, visit visitor) bool {
+type walker struct {
+	root  string
+	visit visitor
+	// helpers holds a token for each further goroutine at work.
+	helpers chan struct{}
+}
+
+func (w walker) walk(parent int, name, prefix string, entries []indexEntry) bool {
 	fd, err := unix.Openat(parent, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return false
 	}
-	dir := os.NewFile(uintptr(fd), filepath.Join(root, prefix))
+	dir := os.NewFile(uintptr(fd), filepath.Join(w.root, prefix))
 	defer dir.Close()
 	var files []indexEntry
 	var subdirs []string
-	for len(entries) > 0 {
+	var failed atomic.Bool
+	var helping sync.WaitGroup
+	for len(entries) > 0 && !failed.Load() {
 		path := entries[0].path
 		sub, _, nested := strings.Cut(path[len(prefix):], "/")
 		if !nested {
@@ -132,11 +151,27 @@ func walkEntries(parent int, name, root, prefix string, entries []indexEntry, vi
 			continue
 		}
 		inner := path[:len(prefix)+len(sub)+1]
-		n := sort.Search(len(entries), func(i int) bool { return !strings.HasPrefix(entries[i].path, inner) })
-		if n == 0 || !walkEntries(fd, sub, root, inner, entries[:n], visit) {
-			return false
-		}
-		subdirs, entries = append(subdirs, inner[len(prefix):]), entries[n:]
+		within := entries[:sort.Search(len(entries), func(i int) bool { return !strings.HasPrefix(entries[i].path, inner) })]
+		w.share(&helping, len(within), func() {
+			if len(within) == 0 || !w.walk(fd, sub, inner, within) {
+				failed.Store(true)
+			}
+		})
+		subdirs, entries = append(subdirs, inner[len(prefix):]), entries[len(within):]
 	}
-	return visit(dir, prefix, files, subdirs)
+	helping.Wait()
+	return !failed.Load() && w.visit(dir, prefix, files, subdirs)
+}
+
+// share does work on some files, in another goroutine if they are many and one is free.
+func (w walker) share(helping *sync.WaitGroup, files int, work func()) {
+	if files >= manyFiles {
+		select {
+		case w.helpers <- struct{}{}:
+			helping.Go(func() { work(); <-w.helpers })
+			return
+		default:
+		}
+	}
+	work()
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -159,6 +160,22 @@ func TestBlobIDsAreGits(t *testing.T) {
 			if got, want := r.blobID([]byte(content)), must(r.WriteBlob([]byte(content))); got != want {
 				t.Errorf("%s of %q: got %s, want %s", format, content, got, want)
 			}
+		}
+	}
+}
+
+func TestAChangeInAnyLargeDirectoryIsSeen(t *testing.T) {
+	r := newRepo(t)
+	blob, dirs, files := must(r.WriteBlob([]byte("aa"))), []string{"a/", "b/c/", "b/d/", "e/"}, map[string]Entry{}
+	for i := range manyFiles * len(dirs) {
+		files[dirs[i%len(dirs)]+strconv.Itoa(i/len(dirs))] = Entry{File, blob}
+	}
+	tree, c := must(r.Edit(r.EmptyTree(), files)), r.Checkout(t.TempDir())
+	for _, dir := range dirs {
+		must(c.Reset(tree, Commit{}))
+		must(proc.Tool(t.Context(), proc.Spec{Argv: proc.Shell("printf bb >7; : >new"), Dir: filepath.Join(c.Dir, dir)}))
+		if modified, untracked := must(c.Modified()), must(c.Untracked()); !slices.Equal(modified, []string{dir + "7"}) || !slices.Equal(untracked, []string{dir + "new"}) {
+			t.Errorf("in %s: modified %q, untracked %q", dir, modified, untracked)
 		}
 	}
 }
