@@ -94,6 +94,8 @@ var verifyRules = []trial{
 	{name: "verify forgives a check that always failed", flags: `--check false --task-check "$OWN"`, agent: `solve`, want: "proven", then: `bridle verify`},
 	{name: "verify finds a suite that no longer loads", in: "unittest", agent: `solve`, want: "proven",
 		then: refuted + `echo 'import nothing' >$NEW; git add -A; git commit -qm break; refuted 'cannot build or load'`},
+	{name: "verify finds a task check that runs no test", in: "go", agent: `solve`, want: "proven",
+		then: refuted + `printf -- '- [x] Add neg\n  - Check: \140%s\140\n' "$(only neg)" >>tasks.md; git commit -qam tick; refuted 'ran no test'`},
 	{name: "verify finds a setup that fails", given: fussySetup, agent: `solve`, want: "proven", then: refuted + `: >bad; git add bad; git commit -qm break; refuted 'setup.*exited 1'`},
 	{name: "verify takes no other statement for a receipt", agent: `solve`, want: "proven", then: refuted + `receipt >../real
 		for edit in s/receipt:v1/other:v1/ 's/"subject"/"object"/'; do sed "$edit" ../real | git notes --ref bridle add -f -F -; refuted 'not a statement'; done`},

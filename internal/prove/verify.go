@@ -118,6 +118,8 @@ func (c Claim) finding(r *reading) Finding {
 	case c.beyondKnown(r.result) < c.Least:
 		f.Result = evidence.Red
 		f.Why = fmt.Sprintf("tests stopped running: the receipt records %d passing, and now %d do", c.Record.Passed, c.beyondKnown(r.result))
+	case r.own() && !c.ExpectsFailures && evidence.RanNothing(r.Run, r.result):
+		f.Result, f.Why = evidence.Red, "ran no test"
 	}
 	return f
 }
