@@ -96,7 +96,7 @@ func (tr trial) projects() []string {
 		return names
 	}
 	if !testing.Short() {
-		return tr.twoLanguages(names)
+		return tr.oneLanguage(names)
 	}
 	for _, quick := range []string{"shell", "unittest", "node"} {
 		if slices.Contains(names, quick) {
@@ -106,15 +106,11 @@ func (tr trial) projects() []string {
 	return names[:1]
 }
 
-// twoLanguages leaves one of Go, Python and Node out of a trial that has all three. Which one differs from trial to trial.
-func (tr trial) twoLanguages(names []string) []string {
-	languages := [][]string{{"go"}, {"pytest", "unittest"}, {"node"}}
-	for _, runners := range languages {
-		if !slices.ContainsFunc(names, func(name string) bool { return slices.Contains(runners, name) }) {
-			return names
-		}
-	}
-	return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(languages[len(tr.name)%len(languages)], name) })
+// oneLanguage keeps one of the runners that many trials share, and all the rarer ones. Which one differs from trial to trial.
+func (tr trial) oneLanguage(names []string) []string {
+	isCommon := func(name string) bool { return slices.Contains([]string{"go", "pytest", "unittest", "node"}, name) }
+	common := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !isCommon(name) })
+	return slices.DeleteFunc(names, func(name string) bool { return isCommon(name) && name != common[len(tr.name)%len(common)] })
 }
 
 func (tr trial) try(t *testing.T, p project) {

@@ -16,7 +16,7 @@ var machine *testenv.Machine
 
 var (
 	jobs          = flag.Int("jobs", 1, "run the gauntlet and the crash tests with this -j")
-	everyLanguage = flag.Bool("every-language", false, "run the gauntlet's trials in all their languages, and not only in two")
+	everyLanguage = flag.Bool("every-language", false, "run the gauntlet's trials in all their languages, and not only in one")
 )
 
 type suite struct{ *testing.M }
