@@ -216,6 +216,8 @@ func (s State) evaluated(o Evaluated, limits Limits) State {
 		approval := pipeline.Report{Ticket: o.Report.Ticket, Verdict: pipeline.Pass, Summary: o.Report.Summary, ApprovedPaths: o.Report.ApprovedPaths}
 		s.ForPerson, s.Work.Person, s.Work.Approval = cmp.Or(s.Work.Person, o.Report.NeedsPerson, s.ForPerson), "", nil
 		s.Work = s.Work.Observe(pipeline.Judged{Tree: o.Tree, Report: &approval}, limits.Attempts)
+	} else {
+		s.Work.Approval = nil // an earlier pass of this tree does not outlast a failure
 	}
 	return s.moveOn()
 }
