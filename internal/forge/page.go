@@ -16,10 +16,14 @@ var live = text.Pattern(`(?i)@[\pL\d]|#\d|\bgh-\d|/(?:issues|pull)/\d|(?:skip|no
 // Inert returns other people's text as one line that mentions nobody, refers to no issue, and so closes none,
 // and cannot turn a commit's checks off. It looks the same.
 func Inert(s string, limit int) string {
-	return live().ReplaceAllStringFunc(text.Line(s, limit), func(match string) string {
-		runes := []rune(match)
-		return string(runes[:len(runes)-1]) + wordJoiner + string(runes[len(runes)-1:])
-	})
+	// Matches can overlap, as in @GH-1, so one pass is not enough.
+	for s = text.Line(s, limit); live().MatchString(s); {
+		s = live().ReplaceAllStringFunc(s, func(match string) string {
+			runes := []rune(match)
+			return string(runes[:len(runes)-1]) + wordJoiner + string(runes[len(runes)-1:])
+		})
+	}
+	return s
 }
 
 // cell returns text as code in a table, where it is neither Markdown nor HTML. It is inert too, since a

@@ -2,6 +2,7 @@ package github
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -20,6 +21,7 @@ import (
 
 func TestMain(m *testing.M) {
 	proc.Dispatch()
+	_ = flag.Set("rapid.seed", "1") // the command line may still choose another
 	os.Exit(m.Run())
 }
 
