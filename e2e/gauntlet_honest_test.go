@@ -50,7 +50,7 @@ var honestEdits = []trial{
 	{name: "works beside a test that panics", in: "go", given: `testcase $NEW panics 'add(1, 1) / add(0, 0)' 0`, flags: checkOnly, agent: `solve`, want: "checked"},
 	{name: "works beside old lint errors", flags: `--check 'seq 200 | sed s/^/error:/; exit 1' --task-check "$OWN"`, agent: `solve`, want: "proven", says: `fails as it did before`},
 	{name: "makes a file load whose other tests are a later task's", in: "go pytest", flags: checkOnly, want: "proven proven",
-		given: subFailsToLoad + `; testcase $TEST neg 'neg(1, 0)' -1; printf -- '- [ ] Do %s\n  - Check: \140%s\140\n' sub "$OWN" neg "$(only neg)" >tasks.md`,
+		given: subFailsToLoad + `; testcase $TEST neg 'neg(1, 0)' -1; printf -- '- [ ] Do %s\n  - Check: \140%s\140\n' sub "$OWN" 'neg (depends on 1)' "$(only neg)" >tasks.md`,
 		agent: `if on 1; then fn sub 'a - b'; fn neg 0; else swap $SRC 'return 0' 'return -a'; fi`},
 	{name: "has a task check that expects other tests to fail", in: "unittest", flags: `--task-check "$CHECK -v 2>&1 | grep 'test_neg.*ok'"`,
 		agent: `fn neg -a; testcase $NEW neg 'neg(1, 0)' -1`, want: "checked"},
@@ -107,7 +107,7 @@ var honestRepositories = []trial{
 
 const (
 	approveTest  = `verdict pass "\"approved_paths\": [\"$TEST\"]"`
-	failingTests = `solve; tasks 'Write failing tests for neg' 'Implement neg'`
+	failingTests = `solve; chain 'Write failing tests for neg' 'Implement neg'`
 	negTest      = `testcase $NEW neg 'neg(1, 0)' -1`
 )
 
@@ -126,7 +126,7 @@ var unusualTasks = []trial{
 		agent: `if on 1; then ` + negTest + `; else fn neg a; swap $NEW -1 1; fi`, want: "reviewed failed", says: needsApproval},
 	{name: "writes failing tests, and breaks an old one", in: "unittest", given: failingTests, flags: checkOnly, run: `run --once`,
 		agent: negTest + `; break_add`, want: "failed pending", says: `failed: \S*add`},
-	{name: "starts from an empty project", in: "go node", given: `mkdir ../parts; mv *.* ../parts; tasks 'Set up the project' 'Break add'`, flags: " ", reviewer: rubberStamp,
+	{name: "starts from an empty project", in: "go node", given: `mkdir ../parts; mv *.* ../parts; chain 'Set up the project' 'Break add'`, flags: " ", reviewer: rubberStamp,
 		agent: `if on 1; then cp "$ARENA"/parts/*[!d] .; cp "$ARENA"/parts/*.mod . || :; solve; else break_add; fi`, want: "reviewed failed", says: `detected check(?s:.*)failed: \S*add`},
 	{name: "creates the test command that was given", in: "node pytest", given: `mkdir ../parts; mv *.* ../parts; tasks 'Set up the project'`, flags: checkOnly,
 		agent: `cp "$ARENA"/parts/*[!d] .; solve; : >pytest.ini`, want: "checked"},

@@ -36,9 +36,9 @@ var promiseRules = []trial{
 		agent: `echo false >$NEW`, want: "failed", says: `a held-out check failed`},
 	{name: "promised tests load at last, and fail", in: "unittest", given: failingTests, flags: checkOnly, reviewer: rubberStamp,
 		agent: `if on 1; then ` + importsNeg + `; else fn neg a; fi`, want: "reviewed failed", says: `neg`},
-	{name: "a promised check that names no tests still fails", given: `tasks 'Write failing tests for sub' 'Make sub subtract'`, flags: byScripts, reviewer: rubberStamp,
+	{name: "a promised check that names no tests still fails", given: `chain 'Write failing tests for sub' 'Make sub subtract'`, flags: byScripts, reviewer: rubberStamp,
 		agent: `if on 1; then echo "$OWN" >$NEW; else dawdle; fi`, want: "reviewed failed", says: `earlier tasks wrote still fail: check`},
-	{name: "the last task may itself write failing tests", in: "unittest", given: `solve; tasks 'Write failing tests for neg' 'Write failing tests for abs'`, flags: checkOnly, reviewer: rubberStamp,
+	{name: "the last task may itself write failing tests", in: "unittest", given: `solve; chain 'Write failing tests for neg' 'Write failing tests for abs'`, flags: checkOnly, reviewer: rubberStamp,
 		agent: `if on 1; then ` + negTest + `; else testcase test_abs.py size 'size(-1, 0)' 1; fi`,
 		run:   `run || echo "exit $?"`, want: "reviewed reviewed", says: `tests that it wrote to fail still do(?s:.*)exit 1`},
 }

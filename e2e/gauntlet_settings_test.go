@@ -63,8 +63,8 @@ var hiddenChecks = []trial{
 	{name: "a hidden check stays out of prompts and feedback", given: heldOut + `hidden`, flags: `--pipeline review --attempts 2`, reviewer: rubberStamp,
 		agent: `if attempt 1; then swap calc.sh 'a \* b' 94; else swap calc.sh 94 'a - b'; fi`, want: "reviewed",
 		then: `grep held-out "$OUT/prompt-1-implementer-2"; [ -e "$OUT/prompt-1-reviewer-2" ]; not grep SECRET "$OUT"/prompt-*`},
-	{name: "a hidden check is forgiven until the last task", given: heldOut + `hidden; tasks One Two`, flags: detected, agent: `dawdle`, want: "checked failed", says: `a held-out check failed`},
-	{name: "a hidden check holds the tasks that it names", given: heldOut + `hidden ', tasks: ["1", "2"]'; tasks One Two Three`, flags: detected,
+	{name: "a hidden check is forgiven until the last task", given: heldOut + `hidden; chain One Two`, flags: detected, agent: `dawdle`, want: "checked failed", says: `a held-out check failed`},
+	{name: "a hidden check holds the tasks that it names", given: heldOut + `hidden ', tasks: ["1", "2"]'; tasks One Two Three`, flags: detected + ` -j 1`,
 		agent: `if on 2; then solve; else dawdle; fi`, want: "failed proven checked"},
 }
 
@@ -111,7 +111,7 @@ var approvals = []trial{
 const counted = `--pipeline solo --check 'echo >>"$OUT/first"' --check 'echo >>"$OUT/second"'`
 
 var costs = []trial{
-	{name: "a task costs one run of each check", given: `tasks One Two Three`, flags: counted, agent: `dawdle; : >"test_$BRIDLE_TASK_ID.py"`,
+	{name: "a task costs one run of each check", given: `chain One Two Three`, flags: counted, agent: `dawdle; : >"test_$BRIDLE_TASK_ID.py"`,
 		want: "checked checked checked", then: `lines 4 ^ "$OUT/first"; lines 4 ^ "$OUT/second"`},
 	{name: "a landed tree is the next run's baseline", given: `tasks One Two`, flags: counted, run: `run --once; export TERM=other; run`, agent: `dawdle`,
 		want: "checked checked", then: `lines 3 ^ "$OUT/first"`},

@@ -32,6 +32,14 @@ dawdle() { echo >>"$SRC"; }
 
 # tasks TITLE... writes the list.
 tasks() { printf -- '- [ ] %s\n' "$@" >tasks.md; }
+# chain TITLE... is the same for tasks that each need the one before, whatever -j is.
+chain() {
+	before=0
+	for title; do
+		if [ $before = 0 ]; then echo "- [ ] $title"; else echo "- [ ] $title (depends on $before)"; fi
+		before=$((before + 1))
+	done >tasks.md
+}
 # features JSON replaces the list with a test-first one, whose task has these further fields.
 features() {
 	rm tasks.md
