@@ -61,15 +61,14 @@ func (r *Repo) overlooked(paths []string) (edited []string, err error) {
 }
 
 // Untracked returns the files of the user's checkout that git neither tracks nor ignores.
-func (r *Repo) Untracked() ([]string, error) {
-	out, err := r.git("ls-files", "-z", "--others", "--exclude-standard")
-	return splitNUL(out), err
-}
+func (r *Repo) Untracked() ([]string, error) { return r.untrackedBut(nil) }
 
 // UntrackedWork is [Repo.Untracked] without the caches that no snapshot holds.
-func (r *Repo) UntrackedWork() ([]string, error) {
+func (r *Repo) UntrackedWork() ([]string, error) { return r.untrackedBut(strings.Fields(litter)) }
+
+func (r *Repo) untrackedBut(patterns []string) ([]string, error) {
 	args := []string{"ls-files", "-z", "--others", "--exclude-standard"}
-	for _, pattern := range strings.Fields(litter) {
+	for _, pattern := range patterns {
 		args = append(args, "--exclude="+pattern)
 	}
 	out, err := r.git(args...)
