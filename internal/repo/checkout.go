@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -21,6 +23,8 @@ type Checkout struct {
 	repo *Repo
 	// state is a directory outside Dir that holds the index.
 	state string
+	// known is the tree of the index with that checksum. Git notes it in the index only after it has visited every entry.
+	known struct{ checksum, tree string }
 }
 
 // litter is left out of snapshots even where the project forgets to ignore it.
@@ -40,7 +44,7 @@ func (c *Checkout) git(args ...string) (stdout, stderr string, err error) {
 	for _, s := range []string{
 		"core.bare=false", "core.sparseCheckout=false", "index.sparse=false", "core.splitIndex=false", "core.untrackedCache=false",
 		"core.ignoreStat=false", "core.trustctime=true", "core.checkStat=default", "core.fileMode=true", "core.symlinks=true",
-		"index.version=2", "core.safecrlf=false", "diff.autoRefreshIndex=true", "submodule.recurse=false", "core.excludesFile=" + c.excludes(),
+		"index.version=2", "index.skipHash=false", "core.safecrlf=false", "diff.autoRefreshIndex=true", "submodule.recurse=false", "core.excludesFile=" + c.excludes(),
 	} {
 		settings = append(settings, "-c", s)
 	}
@@ -65,8 +69,8 @@ func (c *Checkout) reset(tree string, head Commit) error {
 	if err := c.prepare(); err != nil {
 		return err
 	}
-	x := c.readIndex()
-	if x == nil || x.tree != tree || !c.untouched(x) {
+	x := c.step(tree)
+	if x == nil {
 		if err := c.Restore(tree); err != nil {
 			return err
 		}
@@ -79,6 +83,33 @@ func (c *Checkout) reset(tree string, head Commit) error {
 		return err
 	}
 	return c.setHead(head)
+}
+
+// step brings the tracked files to a tree if that only takes writing a few plain ones, and returns the index then, or else nil.
+// In a large checkout that is twice as fast as [Checkout.Restore], which looks at one file at a time.
+func (c *Checkout) step(tree string) *index {
+	before := c.readIndex()
+	if before == nil || before.tree == "" {
+		return nil
+	}
+	changes, err := c.repo.Diff(before.tree, tree)
+	// Attributes must be in place before the files that they rule, and on macOS a deletion can take a new file of another case.
+	intricate := func(change Change) bool {
+		return !change.New.IsFile() || change.Old.Exists() && !change.Old.IsFile() || path.Base(change.Path) == ".gitattributes"
+	}
+	if err != nil || len(changes) > fewEdits || slices.ContainsFunc(changes, intricate) || !c.untouched(before) {
+		return nil
+	}
+	if len(changes) == 0 {
+		return before
+	}
+	if _, _, err := c.git(append([]string{"restore", "--staged", "--worktree", "--source=" + tree, "--"}, Paths(changes)...)...); err != nil {
+		return nil
+	}
+	if after := c.indexAfter(before); after != nil && after.tree == tree {
+		return after
+	}
+	return nil
 }
 
 func (c *Checkout) clean(x *index) error {

@@ -18,6 +18,8 @@ type index struct {
 	tree string
 	// written is the file's time, in nanoseconds.
 	written int64
+	// checksum is the hash that ends the file.
+	checksum string
 }
 
 // An indexEntry is a path, and the record that comes before it: ten numbers from stat, then the object's id.
@@ -66,7 +68,35 @@ func (x *index) editsTo(after *index) map[string]Entry {
 	return edits
 }
 
-func (c *Checkout) readIndex() *index { return c.repo.readIndex(c.index()) }
+func (c *Checkout) readIndex() *index {
+	x := c.repo.readIndex(c.index())
+	if x != nil && x.tree == "" && x.checksum == c.known.checksum {
+		x.tree = c.known.tree
+	}
+	return x
+}
+
+// fewEdits is the most that are worth following one by one.
+const fewEdits = 100
+
+// indexAfter returns the index with its tree, if that follows from a few edits to an earlier one, or else nil.
+func (c *Checkout) indexAfter(before *index) *index {
+	after := c.readIndex()
+	if before == nil || before.tree == "" || after == nil {
+		return nil
+	}
+	edits := before.editsTo(after)
+	if len(edits) > fewEdits {
+		return nil
+	}
+	var err error
+	// The old tree may have been pruned since, and git does without it.
+	if after.tree, err = c.repo.Edit(before.tree, edits); err != nil {
+		return nil
+	}
+	c.known.checksum, c.known.tree = after.checksum, after.tree
+	return after
+}
 
 // readIndex returns nil for anything but a plain index of version 2.
 func (r *Repo) readIndex(file string) *index {
@@ -91,7 +121,7 @@ func (r *Repo) readIndex(file string) *index {
 		}
 		x.entries, rest = append(x.entries, indexEntry{path, rest[:flags]}), rest[size:]
 	}
-	x.tree = cachedTree(rest, idSize)
+	x.tree, x.checksum = cachedTree(rest, idSize), strings.Clone(rest[max(len(rest)-idSize, 0):])
 	return x
 }
 

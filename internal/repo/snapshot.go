@@ -37,14 +37,8 @@ func (c *Checkout) Snapshot(from, keepRef string) (Snapshot, error) {
 
 // writeTree returns the tree of the index. A small change from an index whose tree is known takes no process.
 func (c *Checkout) writeTree(before *index) (string, error) {
-	const few = 100
-	if after := c.readIndex(); before != nil && before.tree != "" && after != nil {
-		if edits := before.editsTo(after); len(edits) <= few {
-			// The old tree may have been pruned since, and git does without it.
-			if tree, err := c.repo.Edit(before.tree, edits); err == nil {
-				return tree, nil
-			}
-		}
+	if after := c.indexAfter(before); after != nil {
+		return after.tree, nil
 	}
 	tree, _, err := c.git("write-tree")
 	return tree, err

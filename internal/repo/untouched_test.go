@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -176,6 +177,62 @@ func TestAChangeInAnyLargeDirectoryIsSeen(t *testing.T) {
 		must(proc.Tool(t.Context(), proc.Spec{Argv: proc.Shell("printf bb >7; : >new"), Dir: filepath.Join(c.Dir, dir)}))
 		if modified, untracked := must(c.Modified()), must(c.Untracked()); !slices.Equal(modified, []string{dir + "7"}) || !slices.Equal(untracked, []string{dir + "new"}) {
 			t.Errorf("in %s: modified %q, untracked %q", dir, modified, untracked)
+		}
+	}
+}
+
+// However a checkout got from one tree to the next, it ends as one that was made from nothing.
+func TestAResetInStepsEndsAsAFreshOne(t *testing.T) {
+	r := newRepo(t)
+	first, c := sampleTree(r), r.Checkout(t.TempDir())
+	paths := rapid.SampledFrom([]string{"a", "d", "d.x", "d/a", "d/e/new", "d0", "d0/in", "n/e/w", "-s", "*", ":x"})
+	entries := []Entry{{}}
+	for _, content := range []string{"aa", "bb", "a\nb\n"} {
+		blob := must(r.WriteBlob([]byte(content)))
+		entries = append(entries, Entry{File, blob}, Entry{Executable, blob})
+	}
+	litter := rapid.SampledFrom([]string{":", ":", "mkdir -p n/e/w/in", ": >n", "ln -s .. n", "printf cc >d-e/é", ": >d/e/new"})
+	describe := func(c *Checkout) string {
+		var out strings.Builder
+		const script = `find . -name .git -prune -o -print | sort | while read -r f; do echo "$f $(ls -ld "$f" | cut -c1-4)"; [ ! -f "$f" ] || cat "$f"; done; git ls-files -s`
+		must(proc.Tool(t.Context(), proc.Spec{Argv: proc.Shell(script), Dir: c.Dir, Env: r.env, Stdout: &out}))
+		return out.String()
+	}
+	rapid.Check(t, func(rt *rapid.T) {
+		tree := first
+		must(c.Reset(tree, Commit{}))
+		for range 2 {
+			must(proc.Tool(t.Context(), proc.Spec{Argv: proc.Shell(litter.Draw(rt, "litter")), Dir: c.Dir}))
+			tree = must(r.Edit(tree, map[string]Entry{paths.Draw(rt, "path"): rapid.SampledFrom(entries).Draw(rt, "entry")}))
+			if must(c.Reset(tree, Commit{})) {
+				rt.Fatal("the checkout was made anew")
+			}
+		}
+		fresh := r.Checkout(t.TempDir())
+		must(fresh.Reset(tree, Commit{}))
+		if got, want := describe(c), describe(fresh); got != want || c.readIndex().tree != tree {
+			rt.Fatalf("got\n%s\nwant\n%s", got, want)
+		}
+	})
+}
+
+func TestOnlyPlainWritesAreDoneInAStep(t *testing.T) {
+	r := newRepo(t)
+	tree, c, blob := sampleTree(r), r.Checkout(t.TempDir()), must(r.WriteBlob([]byte("* eol=crlf\n")))
+	for file, test := range map[string]struct {
+		entry Entry
+		steps bool
+	}{
+		"a": {Entry{File, blob}, true}, "new/a": {Entry{Executable, blob}, true},
+		"d/a": {Entry{}, false}, "d0": {Entry{File, blob}, false}, "link": {Entry{Symlink, blob}, false}, "d/.gitattributes": {Entry{File, blob}, false},
+	} {
+		must(c.Reset(tree, Commit{}))
+		// A link as young as the index is always left to git.
+		if err := os.Chtimes(c.index(), time.Time{}, time.Now().Add(time.Second)); err != nil {
+			t.Fatal(err)
+		}
+		if stepped := c.step(must(r.Edit(tree, map[string]Entry{file: test.entry}))) != nil; stepped != test.steps {
+			t.Errorf("%s: stepped %t", file, stepped)
 		}
 	}
 }
