@@ -5,7 +5,12 @@ package check
 
 import (
 	"io"
+	"path"
+	"slices"
+	"strings"
 	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"bridle/internal/evidence"
 	"bridle/internal/jsonval"
@@ -68,6 +73,21 @@ type Setup struct {
 	Run    string   `json:"run"`
 	Dir    string   `json:"dir,omitempty"`
 	Inputs []string `json:"inputs,omitempty"`
+}
+
+// Globs returns the patterns, from the root, among whose files the step's inputs are.
+func (s Setup) Globs() []string {
+	if len(s.Inputs) == 0 {
+		return []string{path.Join(s.Dir, "*")}
+	}
+	return s.Inputs
+}
+
+// Reads reports whether a file is an input of the step. One that names no inputs follows its directory's manifests.
+func (s Setup) Reads(file string) bool {
+	return (len(s.Inputs) > 0 || evidence.IsManifest(file)) && slices.ContainsFunc(s.Globs(), func(glob string) bool {
+		return doublestar.MatchUnvalidated(path.Clean(strings.TrimPrefix(glob, "/")), file)
+	})
 }
 
 // A Place is where, and within what bounds, a check runs.

@@ -3,6 +3,7 @@ package check
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -144,6 +145,19 @@ func TestForTestFileThatIsNotThere(t *testing.T) {
 	} {
 		if got, ok := ForTestFile(root, nil, file); got.Run != want || ok != (want != "") {
 			t.Errorf("%q: got %q, %t", file, got.Run, ok)
+		}
+	}
+}
+
+func TestASetupStepReadsItsInputsFromTheRoot(t *testing.T) {
+	files := []string{"package.json", "web/package.json", "web/index.js", "web/lib/package.json"}
+	for want, step := range map[string]Setup{
+		"package.json":                      {Dir: "web", Inputs: []string{"/package.json"}},
+		"web/package.json":                  {Dir: "web"},
+		"web/index.js web/lib/package.json": {Inputs: []string{"**/*.js", "./web/*/package.json"}},
+	} {
+		if got := strings.Join(slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !step.Reads(file) }), " "); got != want {
+			t.Errorf("%+v reads %q, want %q", step, got, want)
 		}
 	}
 }

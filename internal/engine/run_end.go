@@ -3,10 +3,8 @@ package engine
 import (
 	"cmp"
 	"errors"
-	"path"
 
 	"bridle/internal/check"
-	"bridle/internal/evidence"
 	"bridle/internal/fault"
 	"bridle/internal/ledger"
 	"bridle/internal/pipeline"
@@ -65,8 +63,7 @@ func (r *runner) noteStaleSetup(landed []*Entry) {
 	for _, step := range steps {
 		var inputs []string
 		for _, change := range changes {
-			manifest := len(step.Inputs) == 0 && path.Dir(change.Path) == path.Clean(step.Dir) && evidence.IsManifest(change.Path)
-			if manifest || evidence.Matches(step.Inputs, change.Path) {
+			if step.Reads(change.Path) {
 				inputs = append(inputs, change.Path)
 			}
 		}

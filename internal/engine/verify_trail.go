@@ -11,6 +11,7 @@ import (
 	"bridle/internal/fault"
 	"bridle/internal/land"
 	"bridle/internal/repo"
+	"bridle/internal/secret"
 	"bridle/internal/task"
 	"bridle/internal/tasklist"
 	"bridle/internal/text"
@@ -166,7 +167,7 @@ func (p *Project) findNamed(history trail, name string) (*Landed, error) {
 		return nil, err
 	}
 	if at := slices.IndexFunc(list, func(t task.Task) bool { return strings.EqualFold(t.ID, name) }); at >= 0 {
-		if found := history.of(book, p.sourceOf(book.List), list[at], p.mask); found != nil {
+		if found := history.of(book, p.sourceOf(book.List), list[at], secret.NewMasker(p.Env).Mask); found != nil {
 			return found, nil
 		}
 		if list[at].Status != task.Done {

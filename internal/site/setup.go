@@ -22,14 +22,12 @@ import (
 )
 
 // inputsOf returns the steps that apply, and a fingerprint of them and their inputs.
-// A step with no inputs follows its directory's manifests. One whose inputs do not exist yet is left out.
+// A step whose inputs do not exist yet is left out.
 func (s *Site) inputsOf(steps []check.Setup) (applicable []check.Setup, fingerprint string) {
 	var parts []string
 	for _, step := range steps {
-		files := s.matching(step.Inputs)
-		if len(step.Inputs) == 0 {
-			files = slices.DeleteFunc(s.matching([]string{path.Join(step.Dir, "*")}), func(file string) bool { return !evidence.IsManifest(file) })
-		} else if len(files) == 0 {
+		files := slices.DeleteFunc(s.matching(step.Globs()), func(file string) bool { return !step.Reads(file) })
+		if len(step.Inputs) > 0 && len(files) == 0 {
 			continue
 		}
 		applicable, parts = append(applicable, step), append(parts, step.Run, step.Dir)
