@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"bridle/internal/evidence"
@@ -117,6 +118,12 @@ func (j *job) land() (pipeline.Observation, error) {
 	delivery, err := j.delivery()
 	if err != nil {
 		return nil, err
+	}
+	// The next task starts from this tree.
+	var preparing sync.WaitGroup
+	defer preparing.Wait()
+	if work, tree := j.work, state.Proof.Tree; work != nil {
+		preparing.Go(func() { work.Approach(tree) })
 	}
 	return j.lander.Land(delivery)
 }

@@ -85,6 +85,9 @@ func (c *Checkout) reset(tree string, head Commit) error {
 	return c.setHead(head)
 }
 
+// Approach does early what it quickly can of a reset to a tree. The reset still looks at every file.
+func (c *Checkout) Approach(tree string) { c.step(tree) }
+
 // step brings the tracked files to a tree if that only takes writing a few plain ones, and returns the index then, or else nil.
 // In a large checkout that is twice as fast as [Checkout.Restore], which looks at one file at a time.
 func (c *Checkout) step(tree string) *index {
