@@ -70,13 +70,13 @@ func (c *Checkout) reset(tree string, head Commit) error {
 		return err
 	}
 	x := c.step(tree)
-	if x == nil {
+	if !c.untouched(x) {
 		if err := c.Restore(tree); err != nil {
 			return err
 		}
 		x = c.readIndex()
 	}
-	if err := c.clean(x); err != nil {
+	if err := c.clean(x, tree); err != nil {
 		return err
 	}
 	if err := c.fillSubmodules(tree); err != nil {
@@ -88,8 +88,8 @@ func (c *Checkout) reset(tree string, head Commit) error {
 // Approach does early what it quickly can of a reset to a tree. The reset still looks at every file.
 func (c *Checkout) Approach(tree string) { c.step(tree) }
 
-// step brings the tracked files to a tree if that only takes writing a few plain ones, and returns the index then, or else nil.
-// In a large checkout that is twice as fast as [Checkout.Restore], which looks at one file at a time.
+// step brings the index to a tree, if that only takes writing a few plain files, and returns it then, or else nil.
+// It looks at no other file. [Checkout.Restore] looks at them all, one at a time, which is slow in a large checkout.
 func (c *Checkout) step(tree string) *index {
 	before := c.readIndex()
 	if before == nil || before.tree == "" {
@@ -100,7 +100,7 @@ func (c *Checkout) step(tree string) *index {
 	intricate := func(change Change) bool {
 		return !change.New.IsFile() || change.Old.Exists() && !change.Old.IsFile() || path.Base(change.Path) == ".gitattributes"
 	}
-	if err != nil || len(changes) > fewEdits || slices.ContainsFunc(changes, intricate) || !c.untouched(before) {
+	if err != nil || len(changes) > fewEdits || slices.ContainsFunc(changes, intricate) {
 		return nil
 	}
 	if len(changes) == 0 {
@@ -115,7 +115,7 @@ func (c *Checkout) step(tree string) *index {
 	return nil
 }
 
-func (c *Checkout) clean(x *index) error {
+func (c *Checkout) clean(x *index, tree string) error {
 	if _, only := c.onlySpare(x); only {
 		return nil
 	}
@@ -123,8 +123,11 @@ func (c *Checkout) clean(x *index) error {
 	for _, path := range c.Spare {
 		args = append(args, "-e", ignorePattern(path))
 	}
-	_, _, err := c.git(args...)
-	return err
+	if _, _, err := c.git(args...); err != nil || c.untouched(x) {
+		return err
+	}
+	// Git takes the files behind a link to a moved directory for the tree's own, and that link is now gone.
+	return c.Restore(tree)
 }
 
 func (c *Checkout) prepare() error {

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"pgregory.net/rapid"
 
@@ -191,7 +190,7 @@ func TestAResetInStepsEndsAsAFreshOne(t *testing.T) {
 		blob := must(r.WriteBlob([]byte(content)))
 		entries = append(entries, Entry{File, blob}, Entry{Executable, blob})
 	}
-	litter := rapid.SampledFrom([]string{":", ":", "mkdir -p n/e/w/in", ": >n", "ln -s .. n", "printf cc >d-e/é", ": >d/e/new"})
+	litter := rapid.SampledFrom([]string{":", ":", "mkdir -p n/e/w/in", ": >n", "ln -s .. n", "printf cc >d-e/é", ": >d/e/new", `rm -rf ../moved; mv d ../moved; ln -s ../moved d`})
 	describe := func(c *Checkout) string {
 		var out strings.Builder
 		const script = `find . -name .git -prune -o -print | sort | while read -r f; do echo "$f $(ls -ld "$f" | cut -c1-4)"; [ ! -f "$f" ] || cat "$f"; done; git ls-files -s`
@@ -227,12 +226,19 @@ func TestOnlyPlainWritesAreDoneInAStep(t *testing.T) {
 		"d/a": {Entry{}, false}, "d0": {Entry{File, blob}, false}, "link": {Entry{Symlink, blob}, false}, "d/.gitattributes": {Entry{File, blob}, false},
 	} {
 		must(c.Reset(tree, Commit{}))
-		// A link as young as the index is always left to git.
-		if err := os.Chtimes(c.index(), time.Time{}, time.Now().Add(time.Second)); err != nil {
-			t.Fatal(err)
-		}
 		if stepped := c.step(must(r.Edit(tree, map[string]Entry{file: test.entry}))) != nil; stepped != test.steps {
 			t.Errorf("%s: stepped %t", file, stepped)
 		}
+	}
+}
+
+func TestAResetBringsBackADirectoryThatWasSwappedForALink(t *testing.T) {
+	r := newRepo(t)
+	tree, c := sampleTree(r), r.Checkout(t.TempDir())
+	must(c.Reset(tree, Commit{}))
+	must(proc.Tool(t.Context(), proc.Spec{Argv: proc.Shell("mv d ../moved; ln -s ../moved d"), Dir: c.Dir}))
+	must(c.Reset(tree, Commit{}))
+	if info, err := os.Lstat(filepath.Join(c.Dir, "d")); err != nil || !info.IsDir() || len(must(c.Modified())) > 0 {
+		t.Errorf("d is not back: %v", err)
 	}
 }
