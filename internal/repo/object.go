@@ -9,7 +9,6 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // A Commit is a commit and its tree. On a branch with no commit yet, ID is empty and Tree is the empty tree.
@@ -103,44 +102,6 @@ func (r *Repo) Resolve(revision string) (Commit, error) {
 	}
 	tree, err := r.stat(commit.id + "^{tree}")
 	return Commit{ID: commit.id, Tree: tree.id}, err
-}
-
-// Commit makes a commit with the user's identity and signing settings. No ref moves.
-func (r *Repo) Commit(tree string, parent Commit, message string) (Commit, error) {
-	return r.commitTree(tree, message, parent)
-}
-
-func (r *Repo) commitTree(tree, message string, parents ...Commit) (Commit, error) {
-	args := []string{"commit-tree", tree}
-	for _, parent := range parents {
-		if parent.ID != "" {
-			args = append(args, "-p", parent.ID)
-		}
-	}
-	if r.enabled("commit.gpgsign") {
-		args = append(args, "-S")
-	}
-	id, _, err := r.run(command{args: args, stdin: strings.NewReader(message)})
-	return Commit{ID: id, Tree: tree}, err
-}
-
-// Draft makes an unsigned commit in Bridle's own name, for work that is not on any branch.
-func (r *Repo) Draft(tree string, parent Commit, message string) (Commit, error) {
-	// Git stores the text as it is, so a commit could otherwise name what has been pruned.
-	if err := r.need("tree", tree); err != nil {
-		return Commit{}, err
-	}
-	commit := "tree " + tree + "\n"
-	if parent.ID != "" {
-		if err := r.need("commit", parent.ID); err != nil {
-			return Commit{}, err
-		}
-		commit += "parent " + parent.ID + "\n"
-	}
-	now := time.Now()
-	who := fmt.Sprintf("Bridle <bridle@localhost> %d %s", now.Unix(), now.Format("-0700"))
-	id, err := r.drafts.write(fmt.Appendf(nil, "%sauthor %s\ncommitter %[2]s\n\n%s\n", commit, who, message))
-	return Commit{ID: id, Tree: tree}, err
 }
 
 func (r *Repo) need(kind, id string) error {

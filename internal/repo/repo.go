@@ -30,15 +30,16 @@ type Repo struct {
 	// GitDir is that checkout's git directory, and CommonDir the one that its worktrees share.
 	GitDir, CommonDir string
 
-	env          []string
-	objectFormat string
-	config       func() []setting
-	tags         func() string
-	guard        *guard
+	env             []string
+	objectFormat    string
+	config          func() []setting
+	tags            func() string
+	plainIdentities func() *identities
+	guard           *guard
 
-	objects, refs        *batch
-	blobs, trees, drafts *store
-	recentTrees          recent
+	objects, refs         *batch
+	blobs, trees, commits *store
+	recentTrees           recent
 }
 
 // ErrNoRepository is the cause of Open's error outside a checkout.
@@ -61,10 +62,11 @@ func Open(dir string, env []string) (*Repo, error) {
 	}
 	r.objectFormat, r.Root, r.GitDir, r.CommonDir = lines[0], lines[1], lines[2], lines[3]
 	r.config, r.tags = sync.OnceValue(r.readConfig), sync.OnceValue(r.readTags)
+	r.plainIdentities = sync.OnceValue(r.readPlainIdentities)
 	r.objects = &batch{repo: r, command: command{args: []string{"cat-file", "--batch-command"}}}
 	r.refs = &batch{repo: r, command: command{args: []string{"update-ref", "--stdin"}, guarded: true}}
 	// An edited tree keeps whatever oddities it had, which newer gits would refuse to write.
-	r.blobs, r.trees, r.drafts = r.newStore("blob"), r.newStore("tree", "--literally"), r.newStore("commit")
+	r.blobs, r.trees, r.commits = r.newStore("blob"), r.newStore("tree", "--literally"), r.newStore("commit")
 	return r, nil
 }
 
@@ -74,7 +76,7 @@ func (r *Repo) Close() {
 	r.refs.close()
 	r.blobs.close()
 	r.trees.close()
-	r.drafts.close()
+	r.commits.close()
 }
 
 // WithoutGitContext drops the variables that would point git at another repository,
