@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -54,6 +55,8 @@ func Dispatch() {
 		return
 	}
 	syscall.CloseOnExec(lineFD)
+	// A supervisor keeps next to nothing, and would otherwise fill with 4 MB of garbage over a long run.
+	debug.SetGCPercent(20)
 	childEvents, interrupts := make(chan os.Signal, 1), make(chan os.Signal, 1)
 	signal.Notify(childEvents, syscall.SIGCHLD)
 	signal.Notify(interrupts, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
