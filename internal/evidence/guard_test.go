@@ -133,3 +133,11 @@ func TestAPythonTestThatPatchesItsImportsIsAHook(t *testing.T) {
 		}
 	}
 }
+
+func TestAManifestThatIsNoObjectStillTakesTheRunnersKeys(t *testing.T) {
+	for _, body := range []string{"null", "{", `{"scripts": null}`} {
+		if got, _ := Graft("package.json", []byte(body), []byte(`{"scripts": {"test": "jest"}}`), []string{"test"}); !strings.Contains(string(got), `"test": "jest"`) {
+			t.Errorf("%s became %s", body, got)
+		}
+	}
+}

@@ -292,3 +292,29 @@ func TestTheTeamLandsOnlyWhatAllHavePassed(t *testing.T) {
 		t.Errorf("reached Land only %d times, so the property says little", landings)
 	}
 }
+
+func TestOnlyTheTeamKeepsTurnsAndHoldsReportsToThem(t *testing.T) {
+	s := after(Start(Review, false), Wrote{Work: "w", Report: word("pass")}, passed("a"), judged(&Report{Verdict: Pass, Role: Auditor}))
+	if s.Next().Action != Land || len(s.Team.Turns) > 0 {
+		t.Errorf("next is %+v, after the turns %+v", s.Next(), s.Team.Turns)
+	}
+}
+
+func TestAPassOpensNoFindingAndReworkKeepsItsOwnWords(t *testing.T) {
+	atTest := after(Start(Team, false), Wrote{Work: "w", Report: word("pass")}, passed("a"), judged(word("pass")))
+	if s := after(atTest, tested(&Report{Verdict: Pass, Findings: []Finding{{Severity: "low", Message: "a nit"}}})); len(s.Findings) > 0 {
+		t.Errorf("open findings: %+v", s.Findings)
+	}
+	serious := []Finding{{Severity: "critical", Message: "a leak"}}
+	if s := after(atTest, tested(&Report{Verdict: Blocked, Summary: "no database", Findings: serious})); s.Halt == nil || !strings.Contains(s.Halt.Reason, "no database") {
+		t.Errorf("halt: %+v", s.Halt)
+	}
+}
+
+func TestEachVerdictHasItsOutcome(t *testing.T) {
+	for want, report := range map[Outcome]*Report{Passed: {Verdict: Pass}, NeedsRework: {Verdict: Rework}, BlockedExternal: {Verdict: Blocked}} {
+		if got := report.Word(); got != want {
+			t.Errorf("%s is %s, want %s", report.Verdict, got, want)
+		}
+	}
+}

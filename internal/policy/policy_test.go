@@ -196,6 +196,8 @@ func TestWorkIsBounded(t *testing.T) {
 		"braces":          {"echo " + repeat("{a,b}", 60), "too-complex"},
 		"loops":           {repeat("for i in 1 2 3 4; do ", 30) + "ls" + repeat("; done", 30), "too-complex"},
 		"endless eval":    {`x='eval $x'; eval $x`, "too-complex"},
+		"deep branches":   {repeat("if true; then ", 500) + "ls" + repeat("; fi", 500), "too-complex"},
+		"each for each":   {"echo " + repeat("a ", 5000) + "| xargs -n1 -I{} echo " + repeat("{}", 5000), "too-complex"},
 		"endless wrapper": {repeat("env ", 5000) + "ls", "too-complex"},
 	} {
 		if got := testPolicy(Dev).Check(c.line, ""); got.Rule != c.rule {
