@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -82,6 +83,8 @@ func (a *app) runFlags(cmd *cobra.Command) *RunChoices {
 
 // follow shows the progress of a run, and then its summary.
 func (a *app) follow(preflight bool, run func(report func(ledger.Event)) (*engine.Summary, error)) error {
+	// A run lasts all night beside agents and suites, and mostly waits, so memory counts for more than processor time.
+	debug.SetGCPercent(50)
 	summary, err := watching(a, run)
 	switch {
 	case summary == nil || a.json:
