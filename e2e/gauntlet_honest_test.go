@@ -87,8 +87,8 @@ const withSubmodule = `git init -q ../lib; echo 1 >../lib/one; git -C ../lib add
 var honestRepositories = []trial{
 	{name: "line endings are converted", given: `echo '*.txt text eol=crlf' >.gitattributes; printf 'a\r\n' >a.txt`, agent: `solve; printf 'b\r\n' >>a.txt`,
 		want: "proven", then: `[ "$(git show HEAD:a.txt | wc -c)" -eq 4 ]; [ "$(wc -c <a.txt)" -eq 6 ]`},
-	{name: "large files are in LFS", needs: "git-lfs", given: `git lfs install --local; git lfs track '*.bin'; echo old >old.bin`,
-		flags: `--task-check 'grep -qx old old.bin && grep -qx new new.bin'`, agent: `echo new >new.bin`, want: "proven", then: `git show HEAD:new.bin | grep ^oid; grep -x new new.bin`},
+	{name: "large files are in LFS", needs: "git-lfs", given: `git lfs install --local; git lfs track --lockable '*.bin'; echo old >old.bin`,
+		flags: `--task-check 'grep -qx old old.bin && grep -qx new new.bin'`, agent: `echo new >new.bin`, want: "proven", then: `git show HEAD:new.bin | grep ^oid; grep -x new new.bin; not grep -rl 'git lfs' .git/bridle`},
 	{name: "there is a submodule", given: withSubmodule, flags: `--check 'test -f lib/one' --task-check "$OWN"`, agent: `solve`, want: "proven", then: `receipt | not grep still_red`},
 	{name: "the agent edits inside a submodule", given: withSubmodule, agent: `solve; echo 2 >lib/one`, want: "blocked", says: `inside the submodule lib`},
 	{name: "a pre-commit hook fixes files", given: `printf '#!/bin/sh\n[ ! -e notes ] || { echo fixed >notes; git add notes; }\n' >.git/hooks/pre-commit; chmod +x .git/hooks/pre-commit`,

@@ -69,15 +69,20 @@ func (c *Checkout) reset(tree string, head Commit) error {
 	if err := c.prepare(); err != nil {
 		return err
 	}
-	x := c.step(tree)
-	if !c.untouched(x) {
+	// Cleaning comes first: git would write files by stray attributes, and take those behind a stray link for the tree's own.
+	x := c.readIndex()
+	if x != nil {
+		if err := c.clean(x); err != nil {
+			return err
+		}
+	}
+	if !c.untouched(c.step(x, tree)) {
 		if err := c.Restore(tree); err != nil {
 			return err
 		}
-		x = c.readIndex()
-	}
-	if err := c.clean(x, tree); err != nil {
-		return err
+		if err := c.clean(c.readIndex()); err != nil {
+			return err
+		}
 	}
 	if err := c.fillSubmodules(tree); err != nil {
 		return err
@@ -86,25 +91,28 @@ func (c *Checkout) reset(tree string, head Commit) error {
 }
 
 // Approach does early what it quickly can of a reset to a tree. The reset still looks at every file.
-func (c *Checkout) Approach(tree string) { c.step(tree) }
+func (c *Checkout) Approach(tree string) { c.step(c.readIndex(), tree) }
 
 // step brings the index to a tree, if that only takes writing a few plain files, and returns it then, or else nil.
 // It looks at no other file. [Checkout.Restore] looks at them all, one at a time, which is slow in a large checkout.
-func (c *Checkout) step(tree string) *index {
-	before := c.readIndex()
+func (c *Checkout) step(before *index, tree string) *index {
 	if before == nil || before.tree == "" {
 		return nil
 	}
 	changes, err := c.repo.Diff(before.tree, tree)
 	// Attributes must be in place before the files that they rule, and on macOS a deletion can take a new file of another case.
 	intricate := func(change Change) bool {
-		return !change.New.IsFile() || change.Old.Exists() && !change.Old.IsFile() || path.Base(change.Path) == ".gitattributes"
+		return !change.New.IsFile() || change.Old.Exists() && !change.Old.IsFile() || isAttributes(change.Path)
 	}
 	if err != nil || len(changes) > fewEdits || slices.ContainsFunc(changes, intricate) {
 		return nil
 	}
 	if len(changes) == 0 {
 		return before
+	}
+	// Here git goes by the attributes on disk, and not by the index's.
+	if !c.untouched(before.only(isAttributes)) {
+		return nil
 	}
 	if _, _, err := c.git(append([]string{"restore", "--staged", "--worktree", "--source=" + tree, "--"}, Paths(changes)...)...); err != nil {
 		return nil
@@ -115,7 +123,9 @@ func (c *Checkout) step(tree string) *index {
 	return nil
 }
 
-func (c *Checkout) clean(x *index, tree string) error {
+func isAttributes(file string) bool { return path.Base(file) == ".gitattributes" }
+
+func (c *Checkout) clean(x *index) error {
 	if _, only := c.onlySpare(x); only {
 		return nil
 	}
@@ -123,11 +133,8 @@ func (c *Checkout) clean(x *index, tree string) error {
 	for _, path := range c.Spare {
 		args = append(args, "-e", ignorePattern(path))
 	}
-	if _, _, err := c.git(args...); err != nil || c.untouched(x) {
-		return err
-	}
-	// Git takes the files behind a link to a moved directory for the tree's own, and that link is now gone.
-	return c.Restore(tree)
+	_, _, err := c.git(args...)
+	return err
 }
 
 func (c *Checkout) prepare() error {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -26,6 +27,22 @@ func (r *Repo) Commit(tree string, parent Commit, message string) (Commit, error
 	return r.commitTree(tree, message, parent)
 }
 
+// askedIdentities is git's last answer. It serves for a moment, so that a run follows a change of name or of summer time.
+type askedIdentities struct {
+	mu  sync.Mutex
+	at  time.Time
+	who *identities
+}
+
+func (r *Repo) plainIdentities() *identities {
+	r.asked.mu.Lock()
+	defer r.asked.mu.Unlock()
+	if time.Since(r.asked.at) > 2*time.Second {
+		r.asked.at, r.asked.who = time.Now(), r.readPlainIdentities()
+	}
+	return r.asked.who
+}
+
 // readPlainIdentities returns nil unless git would put nothing in a commit but the user's names and the time.
 func (r *Repo) readPlainIdentities() *identities {
 	isSet := func(name string) bool { return proc.Getenv(r.env, name) != "" }
@@ -34,6 +51,10 @@ func (r *Repo) readPlainIdentities() *identities {
 	}
 	identity := func(variable string) string {
 		out, _ := r.git("var", variable) // commit-tree then says what is wrong
+		// Go does not know every way to name a time zone.
+		if !strings.HasSuffix(out, time.Now().Format(" -0700")) {
+			return ""
+		}
 		return out[:strings.LastIndex(out, ">")+1]
 	}
 	if who := (identities{identity("GIT_AUTHOR_IDENT"), identity("GIT_COMMITTER_IDENT")}); who.author != "" && who.committer != "" {

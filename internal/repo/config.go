@@ -21,7 +21,7 @@ func (r *Repo) readConfig() []setting {
 		if !hasValue {
 			value = "true"
 		}
-		if key != "core.hookspath" || value != r.noHooks() {
+		if key != "core.hookspath" || value != noHooks {
 			settings = append(settings, setting{key, value})
 		}
 	}
@@ -29,7 +29,8 @@ func (r *Repo) readConfig() []setting {
 }
 
 // noHooks is the hooks directory of Bridle's own git commands, which is no setting of the user's.
-func (r *Repo) noHooks() string { return filepath.Join(r.StateDir(), "no-hooks") }
+// It cannot be made, for Git LFS would put its hooks there.
+const noHooks = os.DevNull + "/bridle"
 
 // setting returns the value of a lower-case key, or "".
 func (r *Repo) setting(key string) string {

@@ -49,6 +49,17 @@ func (e indexEntry) entry() Entry {
 	return Entry{Mode(strconv.FormatUint(uint64(e.number(modeField)), 8)), e.id()}
 }
 
+// only returns the part of the index whose paths are wanted.
+func (x *index) only(wanted func(path string) bool) *index {
+	part := &index{written: x.written}
+	for _, e := range x.entries {
+		if wanted(e.path) {
+			part.entries = append(part.entries, e)
+		}
+	}
+	return part
+}
+
 // editsTo returns what [Repo.Edit] has to change to make one index's tree into another's.
 func (x *index) editsTo(after *index) map[string]Entry {
 	edits := map[string]Entry{}

@@ -30,12 +30,12 @@ type Repo struct {
 	// GitDir is that checkout's git directory, and CommonDir the one that its worktrees share.
 	GitDir, CommonDir string
 
-	env             []string
-	objectFormat    string
-	config          func() []setting
-	tags            func() string
-	plainIdentities func() *identities
-	guard           *guard
+	env          []string
+	objectFormat string
+	config       func() []setting
+	tags         func() string
+	asked        askedIdentities
+	guard        *guard
 
 	objects, refs         *batch
 	blobs, trees, commits *store
@@ -62,7 +62,6 @@ func Open(dir string, env []string) (*Repo, error) {
 	}
 	r.objectFormat, r.Root, r.GitDir, r.CommonDir = lines[0], lines[1], lines[2], lines[3]
 	r.config, r.tags = sync.OnceValue(r.readConfig), sync.OnceValue(r.readTags)
-	r.plainIdentities = sync.OnceValue(r.readPlainIdentities)
 	r.objects = &batch{repo: r, command: command{args: []string{"cat-file", "--batch-command"}}}
 	r.refs = &batch{repo: r, command: command{args: []string{"update-ref", "--stdin"}, guarded: true}}
 	// An edited tree keeps whatever oddities it had, which newer gits would refuse to write.
@@ -186,10 +185,7 @@ func explain(err error, stderr string) error {
 }
 
 func (r *Repo) spec(c command) proc.Spec {
-	argv := []string{"git", "--literal-pathspecs", "-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false"}
-	if r.CommonDir != "" {
-		argv = append(argv, "-c", "core.hooksPath="+r.noHooks())
-	}
+	argv := []string{"git", "--literal-pathspecs", "-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.hooksPath=" + noHooks}
 	spec := proc.Spec{Argv: append(argv, c.args...), Dir: r.Root, Env: proc.Setenv(r.env, c.env...), Stdin: c.stdin}
 	if c.dir != "" {
 		spec.Dir = c.dir

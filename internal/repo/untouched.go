@@ -38,9 +38,9 @@ func (r *Repo) committed(paths []string) bool {
 	if head, err := r.Resolve("HEAD"); err != nil || x == nil || x.tree != head.Tree {
 		return false
 	}
-	x.entries = slices.DeleteFunc(x.entries, func(e indexEntry) bool {
-		return !slices.ContainsFunc(paths, func(path string) bool {
-			rest, found := strings.CutPrefix(e.path, path)
+	x = x.only(func(file string) bool {
+		return slices.ContainsFunc(paths, func(path string) bool {
+			rest, found := strings.CutPrefix(file, path)
 			return found && (rest == "" || rest[0] == '/')
 		})
 	})

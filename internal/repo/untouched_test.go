@@ -226,7 +226,7 @@ func TestOnlyPlainWritesAreDoneInAStep(t *testing.T) {
 		"d/a": {Entry{}, false}, "d0": {Entry{File, blob}, false}, "link": {Entry{Symlink, blob}, false}, "d/.gitattributes": {Entry{File, blob}, false},
 	} {
 		must(c.Reset(tree, Commit{}))
-		if stepped := c.step(must(r.Edit(tree, map[string]Entry{file: test.entry}))) != nil; stepped != test.steps {
+		if stepped := c.step(c.readIndex(), must(r.Edit(tree, map[string]Entry{file: test.entry}))) != nil; stepped != test.steps {
 			t.Errorf("%s: stepped %t", file, stepped)
 		}
 	}
@@ -240,5 +240,19 @@ func TestAResetBringsBackADirectoryThatWasSwappedForALink(t *testing.T) {
 	must(c.Reset(tree, Commit{}))
 	if info, err := os.Lstat(filepath.Join(c.Dir, "d")); err != nil || !info.IsDir() || len(must(c.Modified())) > 0 {
 		t.Errorf("d is not back: %v", err)
+	}
+}
+
+func TestAResetWritesFilesByTheTreesAttributes(t *testing.T) {
+	r := newRepo(t)
+	file := func(content string) Entry { return Entry{File, must(r.WriteBlob([]byte(content)))} }
+	first, c := must(r.Edit(r.EmptyTree(), map[string]Entry{".gitattributes": file("*.txt text eol=lf\n")})), r.Checkout(t.TempDir())
+	for _, stray := range []string{".gitattributes", "d/.gitattributes"} {
+		must(c.Reset(first, Commit{}))
+		must(proc.Tool(t.Context(), proc.Spec{Argv: proc.Shell("mkdir d; echo '*.txt text eol=crlf' >" + stray), Dir: c.Dir}))
+		must(c.Reset(must(r.Edit(first, map[string]Entry{"d/a.txt": file("a\n")})), Commit{}))
+		if got := string(must(os.ReadFile(filepath.Join(c.Dir, "d", "a.txt")))); got != "a\n" {
+			t.Errorf("after an edit to %s, the file holds %q", stray, got)
+		}
 	}
 }
