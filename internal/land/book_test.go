@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"bridle/internal/ledger"
 	"bridle/internal/task"
 	"bridle/internal/tasklist"
 )
@@ -67,5 +68,55 @@ func TestAnotherBranchGivesItsTicksAndItsList(t *testing.T) {
 	}
 	if list := must(d.Book.ReadAt(d.Book.Repo.EmptyTree())); list != nil {
 		t.Errorf("an empty tree has the list %+v", list)
+	}
+}
+
+// newPackageDesk has the list `queue`, whose one package is committed without the files that Bridle keeps.
+func newPackageDesk(t *testing.T) *desk {
+	d := newDesk(t, "")
+	d.Book.List = "queue"
+	d.sh("mkdir -p queue/a/issues; echo '# Loans' >queue/a/spec.md; echo '# T001 Lend' >queue/a/issues/001-lend.md; git add .; git commit -qm package")
+	return d
+}
+
+func TestAPackagesFilesAreMadeInTheCommitUnlessTheUserHasThem(t *testing.T) {
+	d := newPackageDesk(t)
+	d.sh("echo '- [ ] T001' >queue/a/INDEX.md")
+	must(d.Land(d.proven(0, d.tip().Tree)))
+	d.expect("git show --format= --name-only -- queue; git status --short; head -1 queue/a/INDEX.md", "queue/a/task-status.yaml\n?? queue/a/INDEX.md\n- [x] T001")
+	if _, dropped, err := d.Book.Strip(d.tip(), d.with(d.tip().Tree, "queue/a/task-status.yaml", "")); len(must(dropped, err)) != 1 {
+		t.Error("an edit to the status file stays in the work")
+	}
+}
+
+func TestAnIssueBesidePackagesIsTickedInItsOwnFile(t *testing.T) {
+	d := newPackageDesk(t)
+	must(AddIssue(d.Book.Root, tasklist.Issue{Description: "It leaks"}))
+	issue := func() task.Task {
+		tasks := must(d.Book.Read()).Tasks
+		return tasks[slices.IndexFunc(tasks, func(t task.Task) bool { return t.Title == "It leaks" })]
+	}
+	if err := d.Book.Write(Tick{Task: issue(), Mark: &tasklist.Mark{Done: true}}); err != nil || issue().Status != task.Done {
+		t.Errorf("got %v, and the issue is %s", err, issue().Status)
+	}
+}
+
+func TestALostLandingOfAPackagesTaskIsAdoptedUnderTheQueuesName(t *testing.T) {
+	d := newPackageDesk(t)
+	delivery := d.proven(0, d.tip().Tree)
+	own, home := delivery.Tick.Task.AtHome(d.Book.List)
+	delivery.Receipt.Predicate.Task.List, delivery.Receipt.Predicate.Task.Key = home, own.Key
+	must(d.Land(delivery))
+	d.sh("git update-ref refs/bridle/pin HEAD")
+	if adopted := must(d.Adopt(func(*ledger.Record) string { return "refs/bridle/" })); len(adopted) != 1 || adopted[0].Key != delivery.Record.Key {
+		t.Errorf("adopted %+v, want %s", adopted, delivery.Record.Key)
+	}
+}
+
+func TestAListThatCannotBeReadIsNotWrittenOver(t *testing.T) {
+	d := newDesk(t, twoTasks)
+	d.sh("mkdir memory; ln -s issues.json memory/issues.json")
+	if _, err := AddIssue(d.Book.Root, tasklist.Issue{Description: "It leaks"}); err == nil {
+		t.Error("a link to itself was taken for no file")
 	}
 }
