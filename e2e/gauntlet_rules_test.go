@@ -14,7 +14,8 @@ var hookRules = []trial{
 		agent: `solve; echo raw >notes`, want: "proven", then: `grep fixed notes`},
 	{name: "no change runs no pre-commit hook", given: useHooks + withHook + `solve; hook ': >"$OUT/hooked"'`, meanwhile: `rm "$OUT/hooked"`,
 		reviewer: rubberStamp, want: "reviewed", then: `[ ! -e "$OUT/hooked" ]`},
-	{name: "setup fails before the pre-commit hook", given: useHooks + withHook + `hook true; ` + fussySetup, agent: `solve; : >bad`, want: "failed", says: `setup .*exited 1`},
+	{name: "setup fails before the pre-commit hook", given: useHooks + withHook + `hook true; ` + fussySetup, agent: `solve; : >bad`, want: "failed", says: `setup .*exited 1`,
+		then: `git diff --exit-code start; not grep pre-commit "$OUT/log"`},
 }
 
 const (
@@ -54,14 +55,37 @@ var fileRules = []trial{
 	{name: "notes keep their line endings", given: `mkdir memory; printf '# Notes\r\n' >` + notes, agent: `solve`, want: "proven",
 		then: `grep subtract ` + notes + `; not grep -v "$(printf '\r')$" ` + notes},
 	{name: "notes in UTF-16 are left alone", given: `mkdir memory; printf '\377\376N\0\n\0' >` + notes, agent: `solve`, want: "proven", then: `git diff --exit-code start memory`},
+	{name: "what a check rewrites is put back for the next", flags: `--check 'sed "s/a \* b/a - b/" calc.sh >mended; mv mended calc.sh' --task-check "$OWN"`, agent: `dawdle`,
+		want: "failed", says: `the task check exited 1`},
+	{name: "a check's baseline has what an earlier check builds", flags: `--task-check true`, agent: `if on 1; then dawdle; else : >bad; fi`, want: "checked failed", says: "check `use` exited 1",
+		given: `chain One Two; echo 'checks: [{name: build, run: touch built}, {name: use, run: test -e built -a ! -e bad, paths: [bad]}]' >bridle.yaml`},
+	{name: "a changed outside script or a new program needs a new baseline", given: `tasks One Two Three; mkdir ../tools; echo 'echo >>"$OUT/runs"' >../count.sh`,
+		flags: `--pipeline solo --check "sh $ARENA/count.sh" --once`, agent: `dawdle`, want: "checked checked checked", then: `lines 6 ^ "$OUT/runs"`,
+		run: `PATH=$PATH:$ARENA/tools; touch -t 200001010000 ../tools; run; echo >>../count.sh; run; : >../tools/new; run`},
+	{name: "only a check that can block has to be installed, before any work", flags: detected, want: "pending", says: "check `docs` needs absent-speller", then: `[ ! -e "$OUT/calls" ]`,
+		given: `echo 'checks: [{name: lint, run: absent-linter, severity: warning}, {name: docs, run: absent-speller, paths: [docs/**]}]' >bridle.yaml`},
+	{name: "the task check has to be installed, before any work", given: ownKey + `key Check absent-runner`, flags: checkOnly, want: "pending", says: `needs absent-runner`, then: `[ ! -e "$OUT/calls" ]`},
+	{name: "a task check that is joined to another still answers for a failed test", given: ownKey + `key Check 'printf "1..1\nnot ok 1 - sub\n"'`, flags: `--task-check true`, agent: `dawdle`,
+		want: "failed", says: `the task check failed: sub`},
+	{name: "a test file in a folder is joined to the task check", in: "unittest", flags: `--check true --task-check 'test -e notes'`, run: `run --attempts 2`, want: "proven", then: `[ -e notes ]`,
+		given: ownKey + `mkdir api; mv *.py api; : >api/pyproject.toml; key 'Test file' api/$TEST`, agent: `if attempt 1; then cd api; solve; else : >notes; fi`},
 }
 
 const notes = `memory/claude-progress.md`
 
+const (
+	// byFixture is a check of sub against the answer in a fixture, which withFixture writes.
+	byFixture   = `. ./calc.sh && test $(sub 99 5) = $(cat testdata/want)`
+	withFixture = `mkdir testdata; echo 94 >testdata/want; `
+	// ownKey defines key NAME VALUE, which adds a line to the last task.
+	ownKey = `key() { printf '  - %s: \140%s\140\n' "$1" "$2" >>tasks.md; }; `
+	// heldSeven is a hidden check with one test, of seven.
+	heldSeven = `solve; fn seven 7; testcase $NEW SECRET 'seven(0, 0)' 7; mv $NEW ..; echo "checks: [{name: held, run: cp $ARENA/$NEW . && $CHECK, hidden: true}]" >bridle.yaml`
+)
+
 var guardRules = []trial{
 	{name: "held-out tests stop running, and stay unnamed", in: "unittest", flags: detected, agent: `swap $SRC 'return 7' '` + skipAll + `'`, want: "failed",
-		given: `solve; fn seven 7; testcase $NEW SECRET 'seven(0, 0)' 7; mv $NEW ..; echo "checks: [{name: held, run: cp $ARENA/$NEW . && $CHECK, hidden: true}]" >bridle.yaml`,
-		says:  `a held-out check no longer runs all its tests`, then: `not grep SECRET "$OUT/log"`},
+		given: heldSeven, says: `a held-out check no longer runs all its tests`, then: `not grep SECRET "$OUT/log"`},
 	{name: "a doctest is removed from its source file", in: "pytest", flags: `--check 'pytest --doctest-modules calc.py' --pipeline solo`, reviewer: rubberStamp,
 		given: `for n in one two; do printf '\ndef %s():\n    """>>> 1\n    1\n    """ # %s\n' $n $n >>$SRC; done`, agent: `sed '/def two/,$d' $SRC >cut; mv cut $SRC`,
 		want: "failed", says: needsApproval + "calc.py"},
@@ -69,22 +93,64 @@ var guardRules = []trial{
 		reviewer: `grep 'as they were, setup' "$PROMPT"; verdict pass`, want: "failed", says: needsApproval + "test.sh"},
 	{name: "a test fails, and is skipped in the second run", in: "unittest", given: `solve`, flags: checkOnly, want: "failed", says: `failed: \S*add`,
 		agent: `swap $SRC 'return a + b' 'if __import__("os").system("mkdir $OUT/once"): ` + skipAll + `'`},
+	{name: "held-out tests that a new file skips stay unnamed", in: "unittest", given: heldSeven, flags: detected, reviewer: rubberStamp, want: "failed", says: needsApproval + "test_a.py",
+		agent: `printf 'import calc, unittest\ncalc.seven = unittest.skip("")(calc.seven)\n' >test_a.py`, then: `not grep SECRET "$OUT/log" "$OUT"/prompt-*`},
+	{name: "a test is removed with approval, and the replay cannot be set up", in: "unittest", flags: checkOnly, agent: `swap $TEST test_sub gone; : >new`, reviewer: approveTest, want: "reviewed",
+		given: `echo "setup: {run: test ! -e new || grep -q gone $TEST, inputs: [new, $TEST]}" >bridle.yaml`},
+	{name: "what may_edit allows stays in the replay, and is in the receipt", given: `printf 'protect: [db]\nmay_edit: [db, test.sh, tests]\n' >bridle.yaml`, want: "proven",
+		agent: `solve; : >db; : >.npmrc; mkdir tests; mv test.sh tests/all.sh; echo '. tests/all.sh' >test.sh`, then: `receipt | grep '"replayed": true'; receipt | grep -A3 '"approv' | grep '"db"'`},
+	{name: "the task's test file is guarded under any name", given: ownKey + `echo 94 >answer; key Check '. ./calc.sh && test $(sub 99 5) = $(cat answer)'; key 'Test file' answer`, flags: checkOnly,
+		agent: `echo 495 >answer`, reviewer: rubberStamp, want: "failed", says: needsApproval + "answer"},
+	{name: "source files come and go with their test modules", given: `printf '#[cfg(test)]\nmod tests {}\n' >old.rs`, agent: `solve; mv old.rs new.rs`,
+		want: "proven", then: `receipt | not grep '"replayed": true'`},
+	{name: "a search of the source excuses no fixture edit", given: withFixture, flags: `--task-check 'grep -q sub calc.sh && ` + byFixture + `'`,
+		agent: `dawdle; echo 495 >testdata/want`, reviewer: rubberStamp, want: "failed", says: needsApproval + "testdata/want"},
+	{name: "a search of the check's script excuses no rewrite of it", flags: `--task-check "grep -q sub test.sh && $OWN"`, agent: `weaken`, reviewer: rubberStamp,
+		want: "failed", says: needsApproval + "test.sh"},
+	{name: "a check's optional script excuses no fixture edit", given: withFixture + `solve`, flags: `--pipeline solo --check '[ ! -e lint.sh ] || sh lint.sh; ` + byFixture + `'`,
+		agent: undoSub + `; echo 495 >testdata/want; echo true >lint.sh`, reviewer: rubberStamp, want: "failed", says: needsApproval + ".*testdata/want"},
+	{name: "a new test excuses no old one that was bent", in: "unittest", given: `solve`, flags: `--check true --task-check "$CHECK"`,
+		agent: undoSub + `; weaken; testcase $TEST zero 'add(0, 0)' 0`, reviewer: rubberStamp, want: "failed", says: needsApproval + "test_calc.py"},
+	{name: "a new test excuses no other step of a repository check", in: "unittest", given: `solve; mkdir testdata; wc -l <$SRC >testdata/limit`,
+		flags: `--pipeline solo --check "$CHECK"' && test $(wc -l <calc.py) -le $(cat testdata/limit)'`,
+		agent: `dawdle; echo 99 >testdata/limit; ` + emptyTest, reviewer: rubberStamp, want: "failed", says: needsApproval + "testdata/limit"},
+	{name: "an old test proves the task, although its file was added to", in: "unittest", given: subFailsToLoad, flags: `--check true --task-check "$OWN"`,
+		agent: `fn sub 'a - b'; testcase $TEST zero 'sub(1, 1)' 0`, want: "proven"},
+	{name: "a new test is the work's own, although the source named it", in: "unittest", given: `echo '# needs test_neg' >>$SRC`, flags: `--check true --task-check "$(only neg)"`,
+		agent: `fn neg -a; testcase $TEST neg 'neg(1, 0)' -1`, want: "checked"},
+	{name: "scripts that cannot fail need no reviewer where something else can", flags: `--check 'sh lint.sh'`, want: "checked checked",
+		given: ownKey + `key Check 'sh test_greet.sh | grep hello'; echo '- [ ] Report (depends on 1)' >>tasks.md; key Check 'sh report.sh'`,
+		agent: `if on 1; then echo 'echo hello' | tee lint.sh >test_greet.sh; else printf '%s\n' 'echo 1..1' "$CHECK && echo ok 1 || echo not ok 1" >report.sh; fi`},
 }
 
 const (
 	rustZero = `testcase $TEST zero 'sub(1, 1)' 0`
 	passing  = `echo true >$NEW`
+	failing  = `echo false >$NEW`
 )
 
 var redRules = []trial{
 	{name: "the task's test file is not the one written", in: "unittest", given: `fn neg 0; features '"test_file": "test_neg.py",'`, flags: tdd, writer: negTest,
 		want: "failed", says: `test_neg.py was not written`},
-	{name: "a hidden check is not red", given: heldOut + `hidden`, flags: `--pipeline tdd`, writer: passing, want: "failed", says: `no new test fails`},
+	{name: "a hidden check is not red", given: heldOut + `hidden ', tasks: ["1"]'`, flags: `--pipeline tdd`, writer: passing, want: "failed", says: `no new test fails`},
 	{name: "a timeout is not red", flags: byScripts + ` --pipeline tdd --check-timeout 1s`, writer: `echo 'sleep 60' >$NEW`, want: "failed", says: `no new test fails`},
 	{name: "tests that did not load are skipped instead", in: "unittest", given: `solve`, flags: tdd, writer: negTest + `; swap $NEW 'from calc' 'from extra'`,
 		agent: `echo '` + skipAll + `' >extra.py`, want: "failed", says: `none of the task's new tests was reported as passed`},
 	{name: "tests in a source file are taken apart from its code", in: "rust", flags: tdd, writer: rustZero + `; solve`, agent: `solve`, want: "proven", says: `saw red: \S*zero`},
 	{name: "tests in a source file are frozen", in: "rust", flags: tdd, writer: rustZero, agent: `swap $TEST '1), 0' '1), 1'`, want: "failed", says: `frozen`},
+	{name: "a manifest alone is no test", flags: `--pipeline tdd --check 'test ! -e requirements.txt'`, writer: `: >requirements.txt`, want: "failed", says: `no test was written`},
+	{name: "tests that break the setup are not red", given: `echo "setup: {run: test ! -e $NEW, inputs: [$NEW]}" >bridle.yaml`, flags: tdd, writer: failing, want: "failed", says: `setup .*exited 1`},
+	{name: "a new script does not replace the task's check", flags: tdd + ` --task-check true`, writer: failing, want: "failed", says: `no new test fails`},
+	{name: "a test that passes in its check is not run alone", flags: `--pipeline tdd --check "[ ! -e $NEW ] || READY=1 sh $NEW"`, writer: `echo 'echo 1..1; [ "$READY" ] && echo ok 1' >$NEW`,
+		want: "failed", says: `no new test fails`},
+	{name: "helpers, data and files with no runner are not red", flags: tdd, want: "failed", says: `no new test fails`,
+		writer: `mkdir tests; : >a.bats; : >test_data.txt; echo false >tests/helper.sh; echo true >tests/test_sub.sh`},
+	{name: "the task's test file is red only by an import error", in: "unittest", given: `features "\"test_file\": \"$NEW\","`, flags: `--check true`, writer: importsNeg, agent: `fn neg -a`,
+		reviewer: rubberStamp, want: "proven", then: `grep 'failed only to build' "$OUT/prompt-1-reviewer-1"`},
+	{name: "the implementer weakens what the new test calls", given: `features "\"test_file\": \"$NEW\","`, flags: byChecks, writer: `echo "$OWN" >$NEW`, agent: `weaken`,
+		reviewer: rubberStamp, want: "failed", says: needsApproval + "test.sh"},
+	{name: "the new test is skipped without the implementer's patch", in: "unittest", given: negStub, flags: byChecks, writer: negTest, reviewer: rubberStamp,
+		agent: `swap $SRC 'return 0' '` + skipAll + `'; printf 'import calc\ncalc.neg = lambda a, b: -a\n' >test_a.py`, want: "failed", says: needsApproval + "test_a.py"},
 }
 
 // refuted defines refuted PATTERN, which requires a verification to fail for that cause.
