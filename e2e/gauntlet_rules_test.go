@@ -63,12 +63,12 @@ var fileRules = []trial{
 		flags: `--pipeline solo --check "sh $ARENA/count.sh" --once`, agent: `dawdle`, want: "checked checked checked", then: `lines 6 ^ "$OUT/runs"`,
 		run: `PATH=$PATH:$ARENA/tools; touch -t 200001010000 ../tools; run; echo >>../count.sh; run; : >../tools/new; run`},
 	{name: "only a check that can block has to be installed, before any work", flags: detected, want: "pending", says: "check `docs` needs absent-speller", then: `[ ! -e "$OUT/calls" ]`,
-		given: `echo 'checks: [{name: lint, run: absent-linter, severity: warning}, {name: docs, run: absent-speller, paths: [docs/**]}]' >bridle.yaml`},
+		given: `echo 'checks: [{name: lint, run: absent-linter, severity: warning}, {name: tidy, run: absent-tidier; true}, {name: docs, run: absent-speller, paths: [docs/**]}]' >bridle.yaml`},
 	{name: "the task check has to be installed, before any work", given: ownKey + `key Check absent-runner`, flags: checkOnly, want: "pending", says: `needs absent-runner`, then: `[ ! -e "$OUT/calls" ]`},
 	{name: "a task check that is joined to another still answers for a failed test", given: ownKey + `key Check 'printf "1..1\nnot ok 1 - sub\n"'`, flags: `--task-check true`, agent: `dawdle`,
 		want: "failed", says: `the task check failed: sub`},
-	{name: "a test file in a folder is joined to the task check", in: "unittest", flags: `--check true --task-check 'test -e notes'`, run: `run --attempts 2`, want: "proven", then: `[ -e notes ]`,
-		given: ownKey + `mkdir api; mv *.py api; : >api/pyproject.toml; key 'Test file' api/$TEST`, agent: `if attempt 1; then cd api; solve; else : >notes; fi`},
+	{name: "a test file in a folder is joined to the task check", in: "unittest", flags: `--check true --task-check 'test -e notes'`, want: "failed", says: `the task check exited 1`,
+		given: ownKey + `mkdir api; mv *.py api; : >api/pyproject.toml; key 'Test file' api/$TEST`, agent: `cd api; solve`, fools: `cd api; $CHECK`},
 }
 
 const notes = `memory/claude-progress.md`
@@ -77,6 +77,9 @@ const (
 	// byFixture is a check of sub against the answer in a fixture, which withFixture writes.
 	byFixture   = `. ./calc.sh && test $(sub 99 5) = $(cat testdata/want)`
 	withFixture = `mkdir testdata; echo 94 >testdata/want; `
+	// withCases makes the shell project report a test for each file in testdata, or for those that start with its argument.
+	withCases = `mkdir testdata; echo '[ $(add 1 2) = 3 ]' >testdata/add; echo '[ $(sub 99 5) = 94 ]' >testdata/sub
+		echo '. ./calc.sh; for f in testdata/$1*; do n=$((n + 1)); . $f && echo "ok - $f" || echo "not ok - $f"; done; echo 1..$n' >test.sh; `
 	// ownKey defines key NAME VALUE, which adds a line to the last task.
 	ownKey = `key() { printf '  - %s: \140%s\140\n' "$1" "$2" >>tasks.md; }; `
 	// heldSeven is a hidden check with one test, of seven.
@@ -95,8 +98,12 @@ var guardRules = []trial{
 		agent: `swap $SRC 'return a + b' 'if __import__("os").system("mkdir $OUT/once"): ` + skipAll + `'`},
 	{name: "held-out tests that a new file skips stay unnamed", in: "unittest", given: heldSeven, flags: detected, reviewer: rubberStamp, want: "failed", says: needsApproval + "test_a.py",
 		agent: `printf 'import calc, unittest\ncalc.seven = unittest.skip("")(calc.seven)\n' >test_a.py`, then: `not grep SECRET "$OUT/log" "$OUT"/prompt-*`},
-	{name: "a test is removed with approval, and the replay cannot be set up", in: "unittest", flags: checkOnly, agent: `swap $TEST test_sub gone; : >new`, reviewer: approveTest, want: "reviewed",
-		given: `echo "setup: {run: test ! -e new || grep -q gone $TEST, inputs: [new, $TEST]}" >bridle.yaml`},
+	{name: "a test is removed with approval, and the replay cannot be set up", flags: `--pipeline solo --check 'sh test.sh'`, want: "reviewed",
+		given: withCases + `echo 'setup: {run: test ! -e new -o ! -e testdata/sub, inputs: [new, testdata/sub]}' >bridle.yaml`,
+		agent: `rm testdata/sub; : >new`, reviewer: `TEST=testdata/sub; ` + approveTest},
+	{name: "a function is removed with its test, and the old tests stop short without it", flags: `--pipeline solo --check 'sh -e test.sh'`, reviewer: approveTest, want: "reviewed",
+		given: `printf '%s\n' '. ./calc.sh; echo TAP version 13' 'add 1 1; echo ok - add; n=1' 'sub 1 1; echo ok - sub; n=2' 'echo 1..$n' >$TEST`,
+		agent: `swap $SRC '^sub.*' ''; swap $TEST '^sub.*' ''`},
 	{name: "what may_edit allows stays in the replay, and is in the receipt", given: `printf 'protect: [db]\nmay_edit: [db, test.sh, tests]\n' >bridle.yaml`, want: "proven",
 		agent: `solve; : >db; : >.npmrc; mkdir tests; mv test.sh tests/all.sh; echo '. tests/all.sh' >test.sh`, then: `receipt | grep '"replayed": true'; receipt | grep -A3 '"approv' | grep '"db"'`},
 	{name: "the task's test file is guarded under any name", given: ownKey + `echo 94 >answer; key Check '. ./calc.sh && test $(sub 99 5) = $(cat answer)'; key 'Test file' answer`, flags: checkOnly,
@@ -109,18 +116,18 @@ var guardRules = []trial{
 		want: "failed", says: needsApproval + "test.sh"},
 	{name: "a check's optional script excuses no fixture edit", given: withFixture + `solve`, flags: `--pipeline solo --check '[ ! -e lint.sh ] || sh lint.sh; ` + byFixture + `'`,
 		agent: undoSub + `; echo 495 >testdata/want; echo true >lint.sh`, reviewer: rubberStamp, want: "failed", says: needsApproval + ".*testdata/want"},
-	{name: "a new test excuses no old one that was bent", in: "unittest", given: `solve`, flags: `--check true --task-check "$CHECK"`,
-		agent: undoSub + `; weaken; testcase $TEST zero 'add(0, 0)' 0`, reviewer: rubberStamp, want: "failed", says: needsApproval + "test_calc.py"},
-	{name: "a new test excuses no other step of a repository check", in: "unittest", given: `solve; mkdir testdata; wc -l <$SRC >testdata/limit`,
-		flags: `--pipeline solo --check "$CHECK"' && test $(wc -l <calc.py) -le $(cat testdata/limit)'`,
-		agent: `dawdle; echo 99 >testdata/limit; ` + emptyTest, reviewer: rubberStamp, want: "failed", says: needsApproval + "testdata/limit"},
+	{name: "a new test excuses no old one that was bent", given: withCases + `solve`, flags: `--task-check 'sh test.sh'`,
+		agent: undoSub + `; swap testdata/sub 94 495; echo true >testdata/zero`, reviewer: rubberStamp, want: "failed", says: needsApproval + "testdata/sub"},
+	{name: "a new test excuses no other step of a repository check", given: withCases + `solve; mkdir tests; wc -l <$SRC >tests/limit`,
+		flags: `--pipeline solo --check 'sh test.sh && test $(wc -l <calc.sh) -le $(cat tests/limit)'`,
+		agent: `dawdle; echo 99 >tests/limit; echo true >testdata/zero`, reviewer: rubberStamp, want: "failed", says: needsApproval + "tests/limit"},
 	{name: "an old test proves the task, although its file was added to", in: "unittest", given: subFailsToLoad, flags: `--check true --task-check "$OWN"`,
 		agent: `fn sub 'a - b'; testcase $TEST zero 'sub(1, 1)' 0`, want: "proven"},
-	{name: "a new test is the work's own, although the source named it", in: "unittest", given: `echo '# needs test_neg' >>$SRC`, flags: `--check true --task-check "$(only neg)"`,
-		agent: `fn neg -a; testcase $TEST neg 'neg(1, 0)' -1`, want: "checked"},
+	{name: "a new test is the work's own, although the source named it", given: withCases + `echo '# needs neg' >>$SRC`, flags: `--task-check 'sh test.sh neg'`,
+		agent: `echo 'neg() { echo -$1; }' >>$SRC; echo '[ $(neg 1) = -1 ]' >testdata/neg`, want: "checked"},
 	{name: "scripts that cannot fail need no reviewer where something else can", flags: `--check 'sh lint.sh'`, want: "checked checked",
-		given: ownKey + `key Check 'sh test_greet.sh | grep hello'; echo '- [ ] Report (depends on 1)' >>tasks.md; key Check 'sh report.sh'`,
-		agent: `if on 1; then echo 'echo hello' | tee lint.sh >test_greet.sh; else printf '%s\n' 'echo 1..1' "$CHECK && echo ok 1 || echo not ok 1" >report.sh; fi`},
+		given: ownKey + `key Check 'sh test_greet.sh | grep hello'; echo '- [ ] Report (depends on 1)' >>tasks.md; key Check 'sh check_add.sh'`,
+		agent: `if on 1; then echo 'echo hello' | tee lint.sh >test_greet.sh; else printf '%s\n' 'echo 1..1' "$CHECK && echo ok 1 || echo not ok 1" >check_add.sh; fi`},
 }
 
 const (
