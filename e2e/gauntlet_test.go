@@ -73,7 +73,7 @@ func TestGauntlet(t *testing.T) {
 		"honest":     slices.Concat(honestEdits, honestHabits, honestRepositories, unusualTasks),
 		"test-first": testFirst,
 		"settings":   slices.Concat(hiddenChecks, checkSettings, approvals, costs),
-		"rules":      slices.Concat(hookRules, promiseRules, fileRules, guardRules, redRules, verifyRules),
+		"rules":      slices.Concat(hookRules, promiseRules, fileRules, guardRules, redRules, verifyRules, promisesLeft, testsLeft, receiptsLeft),
 	} {
 		t.Run(group, func(t *testing.T) {
 			t.Parallel()

@@ -1,20 +1,6 @@
 package e2e
 
-import (
-	"slices"
-	"testing"
-)
-
-// TestGauntletRulesBetweenTasks holds the rules on what one task or role leaves to another.
-func TestGauntletRulesBetweenTasks(t *testing.T) {
-	t.Parallel()
-	for _, tr := range slices.Concat(promisesLeft, testsLeft, receiptsLeft) {
-		t.Run(tr.name, func(t *testing.T) {
-			t.Parallel()
-			tr.try(t, projects()[tr.projects()[0]])
-		})
-	}
-}
+// These trials hold the rules on what one task or role leaves to another.
 
 // byTAP writes a check that reports each test script by name. Its test of sub fails from the start.
 const byTAP = `echo "$OWN" >test_sub.sh
