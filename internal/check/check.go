@@ -97,7 +97,9 @@ type Place struct {
 	// Env is the whole environment, with a private TMPDIR.
 	Env []string
 	// Scratch is a directory outside the tree for reporter files. The check may write to it.
-	Scratch     string
+	Scratch string
+	// Swept says that the caller removes Scratch afterwards, so that the run need not wait to empty it.
+	Swept       bool
 	Confinement proc.Confinement
 	// Timeout applies to a check that has none of its own.
 	Timeout time.Duration

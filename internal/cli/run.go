@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -85,6 +86,9 @@ func (a *app) runFlags(cmd *cobra.Command) *RunChoices {
 func (a *app) follow(preflight bool, run func(report func(ledger.Event)) (*engine.Summary, error)) error {
 	// A run lasts all night beside agents and suites, and mostly waits, so memory counts for more than processor time.
 	debug.SetGCPercent(50)
+	// The ballast keeps a small heap from being collected several times for each task.
+	ballast := make([]byte, 8<<20)
+	defer runtime.KeepAlive(ballast)
 	summary, err := watching(a, run)
 	switch {
 	case summary == nil || a.json:

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
@@ -45,12 +46,14 @@ type Host struct {
 
 	writable []string
 	temp     string
+	// sweeping is held for reading while a closed cell is being removed.
+	sweeping *sync.RWMutex
 }
 
 // NewHost chooses the sandbox. It writes nothing. The warning is empty unless a sandbox was wanted and there is none.
 func NewHost(root string, settings *config.Settings, env []string) (host *Host, warning string, err error) {
 	h := &Host{Root: root, Settings: settings, Env: env, Masker: secret.NewMasker(env), Report: func(ledger.Event) {}}
-	h.Aside = func() func() { return func() {} }
+	h.Aside, h.sweeping = func() func() { return func() {} }, new(sync.RWMutex)
 	if settings.Sandbox.Mode == config.SandboxOff {
 		return h, "", nil
 	}
@@ -123,6 +126,8 @@ func (h *Host) Temp() string { return h.temp }
 func (h *Host) Close() {
 	proc.DismissIdle()
 	if h.temp != "" {
+		h.sweeping.Lock()
+		defer h.sweeping.Unlock()
 		_ = repo.RemoveAll(h.temp) // only space is at stake
 	}
 }
@@ -139,8 +144,9 @@ type Cell struct {
 	Output io.WriteCloser
 	Log    string
 
-	dir string
-	log *ledger.Log
+	dir      string
+	log      *ledger.Log
+	sweeping *sync.RWMutex
 	// disks holds a directory on each disk that the process writes to.
 	disks []string
 }
@@ -155,7 +161,7 @@ func (h *Host) Enter(dir, name string) (*Cell, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cell{dir: top, disks: disks, Temp: filepath.Join(top, "tmp"), Scratch: filepath.Join(top, "out"), Private: filepath.Join(top, "in")}
+	c := &Cell{dir: top, disks: disks, sweeping: h.sweeping, Temp: filepath.Join(top, "tmp"), Scratch: filepath.Join(top, "out"), Private: filepath.Join(top, "in")}
 	if err := errors.Join(os.Mkdir(c.Temp, 0o700), os.Mkdir(c.Scratch, 0o700), os.Mkdir(c.Private, 0o700)); err != nil {
 		return nil, err
 	}
@@ -181,13 +187,26 @@ func (h *Host) SharedEnv() []string {
 	return proc.Unsetenv(env, "BRIDLE_TASK_ID", "BRIDLE_TASK_IDS", "BRIDLE_ROLE", "BRIDLE_ATTEMPT", "BRIDLE_TICKET", "BRIDLE_REPORT", "BRIDLE_SOCKET")
 }
 
-// Close finishes the log and removes the cell's directories. It fails if the process has met a full disk.
+// Close finishes the log and starts to remove the cell's directories. It fails if the process has met a full disk.
 func (c *Cell) Close() error {
 	if err := errors.Join(c.Output.Close(), c.log.Close()); err != nil {
 		return fmt.Errorf("write log: %w", err)
 	}
-	defer repo.RemoveAll(c.dir) //nolint:errcheck // the host removes what is left
-	return needRoom(leastRoom, c.disks...)
+	if err := needRoom(leastRoom, c.disks...); err != nil {
+		// The ledger may need the room at once.
+		c.sweep()
+		return err
+	}
+	c.sweeping.RLock()
+	go func() {
+		defer c.sweeping.RUnlock()
+		c.sweep()
+	}()
+	return nil
+}
+
+func (c *Cell) sweep() {
+	_ = repo.RemoveAll(c.dir) // the host removes what is left
 }
 
 // Denied returns a path that a failed command could not write to because of the sandbox, or "".
