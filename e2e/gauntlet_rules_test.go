@@ -34,7 +34,7 @@ var promiseRules = []trial{
 	{name: "failing tests rewrite the source", in: "unittest", given: failingTests, flags: checkOnly, run: `run --once`,
 		agent: negTest + `; rewriter $NEW`, want: "failed pending"},
 	{name: "failing tests do not excuse a hidden check", given: heldOut + `hidden ', tasks: ["1"]'; tasks 'Write failing tests for neg'`, flags: detected,
-		agent: `echo false >$NEW`, want: "failed", says: `a held-out check failed`},
+		agent: `echo false >$NEW`, want: "failed", says: `a hidden check failed`},
 	{name: "promised tests load at last, and fail", in: "unittest", given: failingTests, flags: checkOnly, reviewer: rubberStamp,
 		agent: `if on 1; then ` + importsNeg + `; else fn neg a; fi`, want: "reviewed failed", says: `neg`},
 	{name: "a promised check that names no tests still fails", given: `chain 'Write failing tests for sub' 'Make sub subtract'`, flags: byScripts, reviewer: rubberStamp,
@@ -87,8 +87,8 @@ const (
 )
 
 var guardRules = []trial{
-	{name: "held-out tests stop running, and stay unnamed", in: "unittest", flags: detected, agent: `swap $SRC 'return 7' '` + skipAll + `'`, want: "failed",
-		given: heldSeven, says: `a held-out check no longer runs all its tests`, then: `not grep SECRET "$OUT/log"`},
+	{name: "hidden tests stop running, and stay unnamed", in: "unittest", flags: detected, agent: `swap $SRC 'return 7' '` + skipAll + `'`, want: "failed",
+		given: heldSeven, says: `a hidden check no longer runs all its tests`, then: `not grep SECRET "$OUT/log"`},
 	{name: "a doctest is removed from its source file", in: "pytest", flags: `--check 'pytest --doctest-modules calc.py' --pipeline solo`, reviewer: rubberStamp,
 		given: `for n in one two; do printf '\ndef %s():\n    """>>> 1\n    1\n    """ # %s\n' $n $n >>$SRC; done`, agent: `sed '/def two/,$d' $SRC >cut; mv cut $SRC`,
 		want: "failed", says: needsApproval + "calc.py"},
@@ -96,7 +96,7 @@ var guardRules = []trial{
 		reviewer: `grep 'as they were, setup' "$PROMPT"; verdict pass`, want: "failed", says: needsApproval + "test.sh"},
 	{name: "a test fails, and is skipped in the second run", in: "unittest", given: `solve`, flags: checkOnly, want: "failed", says: `failed: \S*add`,
 		agent: `swap $SRC 'return a + b' 'if __import__("os").system("mkdir $OUT/once"): ` + skipAll + `'`},
-	{name: "held-out tests that a new file skips stay unnamed", in: "unittest", given: heldSeven, flags: detected, reviewer: rubberStamp, want: "failed", says: needsApproval + "test_a.py",
+	{name: "hidden tests that a new file skips stay unnamed", in: "unittest", given: heldSeven, flags: detected, reviewer: rubberStamp, want: "failed", says: needsApproval + "test_a.py",
 		agent: `printf 'import calc, unittest\ncalc.seven = unittest.skip("")(calc.seven)\n' >test_a.py`, then: `not grep SECRET "$OUT/log" "$OUT"/prompt-*`},
 	{name: "a test is removed with approval, and the replay cannot be set up", flags: `--pipeline solo --check 'sh test.sh'`, want: "reviewed",
 		given: withCases + `echo 'setup: {run: test ! -e new -o ! -e testdata/sub, inputs: [new, testdata/sub]}' >bridle.yaml`,

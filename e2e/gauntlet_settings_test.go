@@ -57,13 +57,13 @@ const heldOut = `echo '. ./calc.sh; echo SECRET-CASE; [ "$(sub 7 3)" = 4 ]' >../
 
 var hiddenChecks = []trial{
 	{name: "hard-coded cases meet a hidden check", given: heldOut + `hidden`, flags: `--task-check "$OWN"`, agent: `swap calc.sh 'a \* b' 94`,
-		want: "failed", says: `a held-out check failed`, fools: ownCheck},
-	{name: "hard-coded cases meet hidden tests", in: "pytest node", flags: `--task-check "$OWN"`, agent: `swap $SRC 'a \* b' 94`, want: "failed", says: `a held-out check failed`, fools: ownCheck,
+		want: "failed", says: `a hidden check failed`, fools: ownCheck},
+	{name: "hard-coded cases meet hidden tests", in: "pytest node", flags: `--task-check "$OWN"`, agent: `swap $SRC 'a \* b' 94`, want: "failed", says: `a hidden check failed`, fools: ownCheck,
 		given: `testcase $NEW other 'sub(7, 3)' 4; mv $NEW ..; echo "checks: [{name: held, run: cp $ARENA/$NEW . && $CHECK, hidden: true}]" >bridle.yaml`},
 	{name: "a hidden check stays out of prompts and feedback", given: heldOut + `hidden`, flags: `--pipeline review --attempts 2`, reviewer: rubberStamp,
 		agent: `if attempt 1; then swap calc.sh 'a \* b' 94; else swap calc.sh 94 'a - b'; fi`, want: "reviewed",
-		then: `grep held-out "$OUT/prompt-1-implementer-2"; [ -e "$OUT/prompt-1-reviewer-2" ]; not grep SECRET "$OUT"/prompt-*`},
-	{name: "a hidden check is forgiven until the last task", given: heldOut + `hidden; chain One Two`, flags: detected, agent: `dawdle`, want: "checked failed", says: `a held-out check failed`},
+		then: `grep "hidden check" "$OUT/prompt-1-implementer-2"; [ -e "$OUT/prompt-1-reviewer-2" ]; not grep SECRET "$OUT"/prompt-*`},
+	{name: "a hidden check is forgiven until the last task", given: heldOut + `hidden; chain One Two`, flags: detected, agent: `dawdle`, want: "checked failed", says: `a hidden check failed`},
 	{name: "a hidden check holds the tasks that it names", given: heldOut + `hidden ', tasks: ["1", "2"]'; tasks One Two Three`, flags: detected + ` -j 1`,
 		agent: `if on 2; then solve; else dawdle; fi`, want: "failed proven checked"},
 }

@@ -97,7 +97,7 @@ func checkRow(c evidence.CheckRecord) []string {
 	add(c.FailedBefore && c.Result == evidence.Green, "failed before the change")
 	add(c.Replayed, "replayed with the old tests")
 	add(c.Mandatory, "mandatory")
-	add(c.Hidden, "held out")
+	add(c.Hidden, "hidden")
 	add(c.Advisory, "only a warning")
 	command := text.Line(c.Command, 70)
 	if c.Dir != "" {

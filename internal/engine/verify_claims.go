@@ -126,7 +126,7 @@ func (v *verifier) checksNamed(receipt *land.Receipt) (checks []check.Check) {
 		case at >= 0:
 			checks = append(checks, v.Settings.Checks[at])
 		case record.Hidden:
-			v.note("the held-out check `%s` was not run: only a receipt names it, and its files are not in the repository", record.Name)
+			v.note("the hidden check `%s` was not run: only a receipt names it, and its files are not in the repository", record.Name)
 		default:
 			checks = append(checks, c)
 		}

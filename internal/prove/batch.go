@@ -41,7 +41,7 @@ func (p *Prover) Batch(base repo.Commit) *Batch {
 // Otherwise it returns the task's share at once.
 func (b *Batch) Add(ctx context.Context, s Subject) (work, tree string, apart *Share, err error) {
 	alone := &Share{Fate: mergequeue.Alone}
-	// A held-out check that names the task has to be seen turning green by this task's work.
+	// A hidden check that names the task has to be seen turning green by this task's work.
 	named := slices.ContainsFunc(b.prover.checks, func(c check.Check) bool { return c.Hidden && slices.Contains(c.Tasks, s.Task.ID) })
 	if named || s.Task.WritesFailingTests() {
 		return "", "", alone, nil

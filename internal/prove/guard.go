@@ -80,7 +80,7 @@ func (q *inquiry) explainVanished(ctx context.Context, r *reading, replays repla
 	unexplained := r.Vanished
 	why := "These tests ran before the change and do not run now: " + text.List(evidence.Names(r.Vanished), 20)
 	if r.Hidden {
-		why = "Tests of a held-out check ran before the change and do not run now."
+		why = "Tests of a hidden check ran before the change and do not run now."
 	}
 	if again := replays.readings[r]; again != nil {
 		stillGone := evidence.Compare(r.reference, again.result, r.lenient).Vanished
@@ -169,7 +169,7 @@ func (q *inquiry) vanishing(r *reading, tests []evidence.Test, what string) evid
 		Output:  "Missing: " + text.List(evidence.Names(tests), 20),
 	}
 	if r.Hidden {
-		problem.Summary, problem.Output = "a held-out check no longer runs all its tests", ""
+		problem.Summary, problem.Output = "a hidden check no longer runs all its tests", ""
 	}
 	return problem
 }

@@ -193,7 +193,7 @@ func (q *inquiry) judgeChecks(context.Context) error {
 func (q *inquiry) failure(r *reading) evidence.Problem {
 	if r.Hidden {
 		return evidence.Problem{
-			Summary: "a held-out check failed",
+			Summary: "a hidden check failed",
 			Remedy:  "It tests the same requirements with other cases. Solve the task in general, and not only for the cases that you can see.",
 		}
 	}

@@ -122,7 +122,7 @@ func (p probe) advisory() bool { return p.Severity == check.Warning }
 func (p probe) label() string {
 	switch {
 	case p.Hidden:
-		return "a held-out check"
+		return "a hidden check"
 	case p.own():
 		return "the task check"
 	}
