@@ -96,6 +96,11 @@ func TestFullDisk(t *testing.T) {
 		makeRoom()
 		r.carriesOn()
 	})
+	t.Run("not by checks that each fit", func(t *testing.T) {
+		t.Parallel()
+		r, _ := smallDiskRig(t, "tmp")
+		r.ends(r.start(`exec bridle run --check 'cd $TMPDIR; head -c 6000000 /dev/zero | split -a 4 -b 4096' --check 'head -c 6000000 /dev/zero >$TMPDIR/big'`), 0)
+	})
 	t.Run("by a check that tidies up", func(t *testing.T) {
 		t.Parallel()
 		r, _ := smallDiskRig(t, "tmp")

@@ -192,10 +192,10 @@ func (c *Cell) Close() error {
 	if err := errors.Join(c.Output.Close(), c.log.Close()); err != nil {
 		return fmt.Errorf("write log: %w", err)
 	}
-	if err := needRoom(leastRoom, c.disks...); err != nil {
-		// The ledger may need the room at once.
-		c.sweep()
-		return err
+	// Where room is scarce, whatever comes next may need it at once.
+	if needRoom(ampleRoom, c.disks...) != nil {
+		defer c.sweep()
+		return needRoom(leastRoom, c.disks...)
 	}
 	c.sweeping.RLock()
 	go func() {

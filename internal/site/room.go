@@ -40,6 +40,5 @@ func (c *Cell) ranOutOfRoom(output string) error {
 	if !strings.Contains(strings.ToLower(output), "no space left on device") {
 		return nil
 	}
-	c.sweep()
 	return needRoom(ampleRoom, c.disks...)
 }
