@@ -111,7 +111,7 @@ func (c *Checkout) step(before *index, tree string) *index {
 		return before
 	}
 	// Here git goes by the attributes on disk, and not by the index's.
-	if !c.untouched(before.only(isAttributes)) {
+	if attributes := before.only(isAttributes); !c.untouched(attributes) || c.hasStrayAttributes(attributes, changes) {
 		return nil
 	}
 	if _, _, err := c.git(append([]string{"restore", "--staged", "--worktree", "--source=" + tree, "--"}, Paths(changes)...)...); err != nil {
@@ -124,6 +124,21 @@ func (c *Checkout) step(before *index, tree string) *index {
 }
 
 func isAttributes(file string) bool { return path.Base(file) == ".gitattributes" }
+
+// hasStrayAttributes reports whether attributes that are not tracked could rule a changed file.
+func (c *Checkout) hasStrayAttributes(tracked *index, changes []Change) bool {
+	for _, change := range changes {
+		for dir := change.Path; dir != "."; {
+			dir = path.Dir(dir)
+			file := path.Join(dir, ".gitattributes")
+			_, err := os.Lstat(filepath.Join(c.Dir, file))
+			if err == nil && !slices.ContainsFunc(tracked.entries, func(e indexEntry) bool { return e.path == file }) {
+				return true
+			}
+		}
+	}
+	return false
+}
 
 func (c *Checkout) clean(x *index) error {
 	if _, only := c.onlySpare(x); only {

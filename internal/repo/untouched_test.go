@@ -256,3 +256,17 @@ func TestAResetWritesFilesByTheTreesAttributes(t *testing.T) {
 		}
 	}
 }
+
+func TestAnApproachWritesNothingByStrayAttributes(t *testing.T) {
+	r := newRepo(t)
+	first, c := sampleTree(r), r.Checkout(t.TempDir())
+	next := must(r.Edit(first, map[string]Entry{"d/new.txt": {File, must(r.WriteBlob([]byte("a\n")))}}))
+	for _, stray := range []string{".gitattributes", "d/.gitattributes"} {
+		must(c.Reset(first, Commit{}))
+		must(proc.Tool(t.Context(), proc.Spec{Argv: proc.Shell("echo '*.txt text eol=crlf' >" + stray), Dir: c.Dir}))
+		c.Approach(next)
+		if got, _ := os.ReadFile(filepath.Join(c.Dir, "d", "new.txt")); strings.Contains(string(got), "\r") {
+			t.Errorf("beside %s, the file holds %q", stray, got)
+		}
+	}
+}
