@@ -116,6 +116,11 @@ func (p *Prover) blameEnvironment(pr probe, result evidence.Result) error {
 	if program, found := p.site.Finds(pr.Check); !found {
 		return fault.Refuse("check `%s` needs %s, which is not on PATH", pr.Name, program).Try("install it, or change the check")
 	}
+	// In a project with no tests yet, a task may be the one to bring pytest in.
+	usesPytest := func(c check.Check) bool { return c.Dir == pr.Dir && strings.Contains(c.Run, "pytest") }
+	if strings.Contains(result.Excerpt+"\n", ": No module named pytest\n") && slices.ContainsFunc(p.site.Detected.Checks, usesPytest) {
+		return fault.Refuse("check `%s` needs pytest, which its Python does not have", pr.Name).Try("install it, or change the check")
+	}
 	return nil
 }
 
@@ -218,7 +223,11 @@ func describe(r evidence.Result) string {
 		outcome = r.Ending()
 	}
 	if len(r.Tests) > 0 {
-		outcome += fmt.Sprintf(" (%d of %s passed)", r.Count(evidence.Passed), text.Count(len(r.Tests), "test"))
+		skipped := ""
+		if n := r.Count(evidence.Skipped); n > 0 {
+			skipped = fmt.Sprintf(", %d skipped", n)
+		}
+		outcome += fmt.Sprintf(" (%d of %s passed%s)", r.Count(evidence.Passed), text.Count(len(r.Tests), "test"), skipped)
 	}
 	return outcome
 }
