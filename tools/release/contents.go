@@ -42,7 +42,7 @@ func predecessorLinks() []file {
 
 // sharedFiles returns what every target has: the manual, man pages and completions. It generates them under scratch.
 func sharedFiles(s stamp, scratch string) ([]file, error) {
-	pages, err := doublestar.Glob(os.DirFS("."), "{*.md,docs/*.md,docs/schemas/*.json}")
+	pages, err := doublestar.Glob(os.DirFS("."), "{*.md,docs/*.md,docs/schemas/*.json,docs/pictures/*,examples/**}", doublestar.WithFilesOnly())
 	if err != nil {
 		return nil, err
 	}
