@@ -82,7 +82,11 @@ func (a *app) executeRoot(ctx context.Context, root *cobra.Command, args []strin
 		if strings.Contains(err.Error(), " arg(s), ") { // cobra's words do not say what the arguments are
 			err = fmt.Errorf("got %s, but the usage is `%s`", text.Count(cmd.Flags().NArg(), "argument"), strings.TrimSuffix(cmd.UseLine(), " [flags]"))
 		}
-		err = fault.Input("%w", err).Try("see `%s --help`", cmd.CommandPath())
+		advice := fmt.Sprintf("see `%s --help`", cmd.CommandPath())
+		if problem, guesses, found := strings.Cut(err.Error(), "\n\nDid you mean this?"); found {
+			err, advice = errors.New(problem), "did you mean "+strings.Join(strings.Fields(guesses), " or ")+"?"
+		}
+		err = fault.Input("%w", err).Try("%s", advice)
 	}
 	// An interrupt can also reach a child that is just being started, whose death is then no news.
 	if err != nil && ctx.Err() != nil {

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -82,13 +83,19 @@ func (a *app) runFlags(cmd *cobra.Command) *RunChoices {
 	return choices
 }
 
+// paceCollector lets the heap grow by half of what is in use, and by 4 MB at least: a run shares the machine with
+// agents and suites, yet a small heap is not worth collecting several times for each task. The ballast has to be kept alive.
+func paceCollector() (ballast []byte) {
+	if os.Getenv("GOGC") != "" {
+		return nil
+	}
+	debug.SetGCPercent(50)
+	return make([]byte, 8<<20)
+}
+
 // follow shows the progress of a run, and then its summary.
 func (a *app) follow(preflight bool, run func(report func(ledger.Event)) (*engine.Summary, error)) error {
-	// A run lasts all night beside agents and suites, and mostly waits, so memory counts for more than processor time.
-	debug.SetGCPercent(50)
-	// The ballast keeps a small heap from being collected several times for each task.
-	ballast := make([]byte, 8<<20)
-	defer runtime.KeepAlive(ballast)
+	defer runtime.KeepAlive(paceCollector())
 	summary, err := watching(a, run)
 	switch {
 	case summary == nil || a.json:
@@ -115,7 +122,11 @@ func (a *app) dryRun(project *engine.Project, options engine.Options) error {
 
 func (a *app) printPlan(plan *engine.Plan, facts [][]string) {
 	a.table("", facts)
-	a.printf("\nWould run %s, for at least %s:\n", text.Count(len(plan.Tasks), "task"), text.Count(plan.Prompts, "prompt"))
+	if len(plan.Tasks) == 0 {
+		a.printf("\nWould run no task.\n")
+	} else {
+		a.printf("\nWould run %s, for at least %s:\n", text.Count(len(plan.Tasks), "task"), text.Count(plan.Prompts, "prompt"))
+	}
 	var rows [][]string
 	for _, t := range plan.Tasks {
 		if t.Check != "" {

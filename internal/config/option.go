@@ -61,7 +61,7 @@ func Options() []Option {
 		{Key: "fallback.model", Usage: "ask that agent for the model `NAME`", set: word(func(s *Settings) *string { return &s.Fallback.Model })},
 		choice(Option{Key: "pipeline", Flag: "pipeline", Env: "BRIDLE_PIPELINE", Usage: "use the pipeline `NAME` for every task (default: chosen for each)"},
 			pipeline.Names(), func(s *Settings) *pipeline.Name { return &s.Pipeline }),
-		{Key: "orchestrated", Flag: "orchestrated", Switch: true, Usage: "give each task one agent process, whose subagents take the roles (default: for Copilot on premium requests)",
+		{Key: "orchestrated", Flag: "orchestrated", Switch: true, Usage: "one-parent mode: give each task one agent process, whose subagents take the roles (default: for Copilot on premium requests)",
 			set: toggle(func(s *Settings) *bool { s.Orchestrated = new(bool); return s.Orchestrated })},
 		{Key: "task_check", Flag: "task-check", Usage: "a `SHELL` command that exits 0 once the task in $BRIDLE_TASK_ID is done", set: word(func(s *Settings) *string { return &s.TaskCheck })},
 		{Key: "jobs", Flag: "jobs", Short: "j", Default: "1", Usage: "run at most `N` agents at once", set: atOnce("agents", maxFleetJobs, func(s *Settings) *int { return &s.Jobs })},

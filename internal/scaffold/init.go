@@ -174,6 +174,9 @@ func (s *Start) advise(p *engine.Project) {
 	default:
 		s.Next = `bridle plan "your idea"`
 	}
+	if len(s.Agents) == 0 && p.Settings.Agent.Command == "" {
+		s.Notes = append(s.Notes, "no agent is installed; install one first, or pass --agent-cmd, and `bridle doctor` will check it")
+	}
 	if slices.Contains(s.Kept, "AGENTS.md") && slices.Contains(s.Created, "memory/README.md") {
 		s.Notes = append(s.Notes, "your AGENTS.md is kept; add to it that agents begin with `bridle task start` and finish with `bridle task done`")
 	}
