@@ -68,6 +68,14 @@ var fileRules = []trial{
 		says: `needs pytest, which its Python does not have`, then: `[ ! -e "$OUT/calls" ]`},
 	{name: "a project with no tests yet need not have pytest", needs: "python3", flags: `--check 'python3 -S -E -m pytest' --task-check "$OWN"`, agent: `solve`, reviewer: rubberStamp,
 		want: "proven", says: `before the task, with no failing test to compare; it proves nothing until it passes`},
+	{name: "an old failure is told to the user and to the agent", given: withCases, flags: `--check 'sh test.sh' --task-check 'test -e never' --attempts 2`, want: "failed",
+		agent: `echo false >testdata/new$BRIDLE_ATTEMPT`, says: `(?s)\(1 of 2 tests passed\).*has 1 failing test before the task`,
+		then: `grep 'These failed before you started.*testdata/sub' "$OUT/prompt-1-implementer-2"; lines 1 'before the task' "$OUT/log"
+			grep 'baseline: task exited 1' "$OUT/log"; bridle log --json | grep 'baseline: task exited' | grep '"failed"'`},
+	{name: "work with an unfit file costs no check", agent: `solve; ln -s /etc outside`, want: "failed", says: `leaves the repository`, then: `not grep '] check: ' "$OUT/log"`},
+	{name: "a check with no tests is told, and so is a skip", in: "unittest", flags: `--check "$CHECK" --task-check 'test -e notes'`, given: `mv $TEST ..`, want: "proven",
+		agent: `: >notes; printf 'import unittest\n@unittest.skip("")\nclass T(unittest.TestCase):\n    def test(self): pass\n' >$NEW`, says: `(?s)found no tests.*0 of 1 test passed, 1 skipped`},
+	{name: "a configured check ends detection", in: "node", flags: `--check true --task-check 'test -e notes'`, agent: `: >notes`, want: "proven", then: `not grep 'detected check' "$OUT/log"`},
 	{name: "the task check has to be installed, before any work", given: ownKey + `key Check absent-runner`, flags: checkOnly, want: "pending", says: `needs absent-runner`, then: `[ ! -e "$OUT/calls" ]`},
 	{name: "a task check that is joined to another still answers for a failed test", given: ownKey + `key Check 'printf "1..1\nnot ok 1 - sub\n"'`, flags: `--task-check true`, agent: `dawdle`,
 		want: "failed", says: `the task check failed: sub`},
@@ -173,6 +181,8 @@ var verifyRules = []trial{
 		then: refuted + `echo 'import nothing' >$NEW; git add -A; git commit -qm break; refuted 'cannot build or load'`},
 	{name: "verify finds a task check that runs no test", in: "go", agent: `solve`, want: "proven",
 		then: refuted + `printf -- '- [x] Add neg\n  - Check: \140%s\140\n' "$(only neg)" >>tasks.md; git commit -qam tick; refuted 'ran no test'`},
+	{name: "verify says how a check with no tests ended", agent: `solve`, flags: `--check 'test ! -e bad' --task-check "$OWN"`, want: "proven",
+		then: refuted + `: >bad; git add bad; git commit -qm break; refuted 'exited 1'`},
 	{name: "verify finds a setup that fails", given: fussySetup, agent: `solve`, want: "proven", then: refuted + `: >bad; git add bad; git commit -qm break; refuted 'setup.*exited 1'`},
 	{name: "verify takes no other statement for a receipt", agent: `solve`, want: "proven", then: refuted + `receipt >../real
 		for edit in s/receipt:v1/other:v1/ 's/"subject"/"object"/'; do sed "$edit" ../real | git notes --ref bridle add -f -F -; refuted 'not a statement'; done`},
