@@ -210,6 +210,7 @@ func FuzzCheck(f *testing.F) {
 	for _, r := range table(f) {
 		f.Add(r.line)
 	}
+	f.Add(`rm -r a "$*b"`)
 	f.Fuzz(func(t *testing.T, line string) {
 		allowedByStricter := false
 		for _, profile := range profiles {
@@ -229,7 +230,9 @@ func FuzzCheck(f *testing.F) {
 		if testPolicy(Dev).Check("git push\n"+line, "").Allowed {
 			t.Error("what follows a push hides it")
 		}
-		if !allowedByStricter && !strings.ContainsAny(line, "\r\x00") && testPolicy(Dev).Check("bash -c -- "+quoted, "").Allowed {
+		// A new shell has no arguments, where those of the line's own shell are unknown.
+		denied := !allowedByStricter && !testPolicy(Dev).Check("set --\n"+line, "").Allowed
+		if denied && !strings.ContainsAny(line, "\r\x00") && testPolicy(Dev).Check("bash -c -- "+quoted+` "$0"`, "").Allowed {
 			t.Error("bash -c hides a denial")
 		}
 	})
