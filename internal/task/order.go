@@ -121,8 +121,9 @@ func newGraph(items []Item) *graph {
 		}
 		g.phases[item.Phase.Number] = item.Phase
 	}
+	due := make([]int, len(items))
 	for i := range items {
-		g.pullForward(i)
+		g.pullForward(i, g.phase[i], due)
 	}
 	g.left = make([]int, len(g.phases))
 	for i := range items {
@@ -141,14 +142,16 @@ func indexByID(items []Item) map[string]int {
 	return index
 }
 
-func (g *graph) pullForward(i int) {
-	if g.cleared[i] || g.phase[i] == 0 {
+// pullForward brings all that a task needs into a phase, also by way of tasks that are in none.
+// due has the earliest phase that is known to need each task.
+func (g *graph) pullForward(i, phase int, due []int) {
+	if g.cleared[i] || phase == 0 {
 		return
 	}
 	for _, id := range g.items[i].DependsOn {
-		if dep, ok := g.index[id]; ok && g.phase[dep] > g.phase[i] {
-			g.phase[dep] = g.phase[i]
-			g.pullForward(dep)
+		if dep, ok := g.index[id]; ok && (due[dep] == 0 || due[dep] > phase) {
+			due[dep], g.phase[dep] = phase, min(g.phase[dep], phase)
+			g.pullForward(dep, phase, due)
 		}
 	}
 }

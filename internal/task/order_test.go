@@ -69,6 +69,7 @@ func TestSchedule(t *testing.T) {
 		{"failure holds later phases", "a failed phase=1; b phase=1; c phase=2", "b", "||phase 1"},
 		{"stories hold no story", "a failed story=1; b story=2; c phase=3", "b", "||story 1"},
 		{"dependency on a later phase", "a phase=1 needs=c; b phase=2; c phase=2", "c a b", "task c|phase 1|"},
+		{"the same by way of a task in no phase", "a phase=1 needs=c; b phase=2; c needs=b", "b c a", "task c||task b"},
 		{"unknown id", "a needs=x; b", "b", "task x, which is not in the list|"},
 		{"cycle", "a needs=b; b needs=a; c", "c", "task b|task a|"},
 		{"issues", "a p=0; low issue p=3; high issue p=1; none issue; now issue p=0", "now high a low none", "||||"},
