@@ -96,10 +96,8 @@ type Place struct {
 	Root string
 	// Env is the whole environment, with a private TMPDIR.
 	Env []string
-	// Scratch is a directory outside the tree for reporter files. The check may write to it.
-	Scratch string
-	// Swept says that the caller removes Scratch afterwards, so that the run need not wait to empty it.
-	Swept       bool
+	// Scratch is a directory outside the tree for reporter files. The check may write to it, and the caller removes it.
+	Scratch     string
 	Confinement proc.Confinement
 	// Timeout applies to a check that has none of its own.
 	Timeout time.Duration

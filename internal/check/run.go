@@ -60,9 +60,6 @@ func runCommand(ctx context.Context, c Check, dir string, at Place) (evidence.Re
 	if err != nil {
 		return evidence.Result{}, err
 	}
-	if !at.Swept {
-		defer watch.Close()
-	}
 
 	confinement := at.Confinement
 	confinement.Writable = append(slices.Clip(confinement.Writable), watch.Dir())

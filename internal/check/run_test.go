@@ -81,8 +81,8 @@ func TestPlainCommand(t *testing.T) {
 	if log.String() != "web\nwarning\n" {
 		t.Errorf("log = %q", log.String())
 	}
-	if left, _ := os.ReadDir(at.Scratch); len(left) > 0 {
-		t.Errorf("left in the scratch directory: %v", left)
+	if left, _ := os.ReadDir(at.Root); len(left) != 1 {
+		t.Errorf("the checkout holds more than web: %v", left)
 	}
 }
 

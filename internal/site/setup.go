@@ -89,7 +89,7 @@ func (s *Site) Check(ctx context.Context, c check.Check, taskID string, baseline
 		cell.Env = append(cell.Env, "BRIDLE_TASK_ID="+taskID)
 	}
 	result, err = check.Run(ctx, c, check.Place{
-		Root: s.Dir, Env: cell.Env, Scratch: cell.Scratch, Swept: true, Confinement: cell.Confinement,
+		Root: s.Dir, Env: cell.Env, Scratch: cell.Scratch, Confinement: cell.Confinement,
 		Timeout: s.host.Settings.CheckTimeout, Log: cell.Output, Masker: s.host.Masker,
 		Baseline: baseline, KeepDir: strings.TrimSuffix(cell.Log, ".log") + "-kept",
 	})

@@ -36,10 +36,7 @@ func installHooks(scratch string, env []string) (*hooks, error) {
 		return nil, err
 	}
 	h := &hooks{dir: dir, env: env}
-	if err := h.install(); err != nil {
-		return nil, errors.Join(err, os.RemoveAll(dir))
-	}
-	return h, nil
+	return h, h.install()
 }
 
 func (h *hooks) install() error {

@@ -168,7 +168,6 @@ func (g group) run(t *testing.T, root, line, prefix string) []txtar.File {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer w.Close()
 	var printed bytes.Buffer
 	output := io.MultiWriter(w, &printed)
 	ended, err := proc.Run(t.Context(), proc.Spec{Argv: proc.Shell(line), Dir: root, Env: w.Env(), Stdout: output, Stderr: output, Timeout: 5 * time.Minute})

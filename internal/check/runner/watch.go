@@ -25,7 +25,7 @@ type Command struct {
 	// Root is the checkout, and Dir the directory in it where Line runs. Both are absolute.
 	Root, Dir string
 	Env       []string
-	// Scratch is where the hooks get a directory. Empty means the system's temporary directory.
+	// Scratch is where the hooks get a directory. The caller removes it.
 	Scratch string
 	// Results holds globs, relative to Dir, of JUnit XML or TAP files that Line writes.
 	Results []string
@@ -49,7 +49,7 @@ type Watch struct {
 	before  map[string]stamp
 }
 
-// Start installs the hooks. The caller runs the command with [Watch.Env], and then calls Finish and Close.
+// Start installs the hooks. The caller runs the command with [Watch.Env], and then calls Finish.
 func Start(c Command) (*Watch, error) {
 	h, err := installHooks(c.Scratch, c.Env)
 	if err != nil {
@@ -84,9 +84,6 @@ func (w *Watch) Env() []string { return w.hooks.env }
 
 // Dir returns a directory that the command must be able to write to.
 func (w *Watch) Dir() string { return w.hooks.dir }
-
-// Close removes the hooks and their reports.
-func (w *Watch) Close() error { return os.RemoveAll(w.hooks.dir) }
 
 // Finish returns the result, less its excerpt and digest, once the command has ended.
 func (w *Watch) Finish(exit int, timedOut bool) (evidence.Result, []Failure) {
