@@ -16,24 +16,31 @@ const shellBuiltins = ". : [ alias bg break cd command continue echo eval exec e
 // MissingProgram returns the bare program name that a check's command starts with, if it is not on PATH.
 // It reports nothing unless it is sure: a later command may be one that an earlier one builds.
 func MissingProgram(c Check, env []string) (string, bool) {
-	file, err := syntax.NewParser().Parse(strings.NewReader(c.Run), "")
-	if err != nil || len(file.Stmts) == 0 {
-		return "", false
-	}
-	call := firstCall(file.Stmts[0])
+	call := openingCall(c)
 	if call == nil || len(call.Args) == 0 {
 		return "", false
 	}
 	name := call.Args[0].Lit()
-	setsPath := slices.ContainsFunc(call.Assigns, func(a *syntax.Assign) bool { return a.Name != nil && a.Name.Value == "PATH" })
 	relativePath := slices.ContainsFunc(filepath.SplitList(proc.Getenv(env, "PATH")), func(dir string) bool {
 		return dir != "" && !filepath.IsAbs(dir)
 	})
-	if name == "" || strings.ContainsAny(name, `/\*?~`) || setsPath || relativePath ||
+	if name == "" || strings.ContainsAny(name, `/\*?~`) || setsPath(call) || relativePath ||
 		slices.Contains(strings.Fields(shellBuiltins), name) || installed(env, name) {
 		return "", false
 	}
 	return name, true
+}
+
+func setsPath(call *syntax.CallExpr) bool {
+	return slices.ContainsFunc(call.Assigns, func(a *syntax.Assign) bool { return a.Name != nil && a.Name.Value == "PATH" })
+}
+
+func openingCall(c Check) *syntax.CallExpr {
+	file, err := syntax.NewParser().Parse(strings.NewReader(c.Run), "")
+	if err != nil || len(file.Stmts) == 0 {
+		return nil
+	}
+	return firstCall(file.Stmts[0])
 }
 
 // firstCall returns the command that a statement starts with, unless the statement allows for its failure.

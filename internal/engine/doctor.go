@@ -76,7 +76,7 @@ func Doctor(ctx context.Context, dir string, flags config.Flags, env []string) (
 	} else {
 		d.settings()
 		d.list()
-		d.checks()
+		d.checks(ctx)
 	}
 	d.OK = !slices.ContainsFunc(d.Symptoms, func(s Symptom) bool { return s.Health == Problem })
 	return &d.Checkup, ctx.Err()
@@ -205,7 +205,7 @@ func (d *doctor) list() {
 	d.note("list", Healthy, fmt.Sprintf("%s: %d of %s done", board.List, len(done), text.Count(len(board.Entries), "task")), "")
 }
 
-func (d *doctor) checks() {
+func (d *doctor) checks(ctx context.Context) {
 	var plan Plan
 	d.planChecks(&plan)
 	for _, step := range plan.Setup {
@@ -215,11 +215,15 @@ func (d *doctor) checks() {
 		plan.Checks = append(slices.Clip(plan.Checks), check.Check{Run: d.Settings.TaskCheck})
 	}
 	for _, c := range plan.Checks {
+		ifMissing := Problem
 		// Setup may be what installs a check's program.
 		if len(plan.Setup) > 0 || c.Severity == check.Warning {
-			d.command("check", c, Warning)
+			ifMissing = Warning
+		}
+		if check.LacksPytest(ctx, c, d.Root, check.Environment(d.Env, d.Root, d.Root)) && d.detect().UsesPytest(c.Dir) {
+			d.note("check", ifMissing, fmt.Sprintf("`%s` needs pytest, which its Python does not have", c.Run), "install it, or change the command")
 		} else {
-			d.command("check", c, Problem)
+			d.command("check", c, ifMissing)
 		}
 	}
 	if len(plan.Checks) == 0 {

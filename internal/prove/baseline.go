@@ -116,9 +116,7 @@ func (p *Prover) blameEnvironment(pr probe, result evidence.Result) error {
 	if program, found := p.site.Finds(pr.Check); !found {
 		return fault.Refuse("check `%s` needs %s, which is not on PATH", pr.Name, program).Try("install it, or change the check")
 	}
-	// In a project with no tests yet, a task may be the one to bring pytest in.
-	usesPytest := func(c check.Check) bool { return c.Dir == pr.Dir && strings.Contains(c.Run, "pytest") }
-	if strings.Contains(result.Excerpt+"\n", ": No module named pytest\n") && slices.ContainsFunc(p.site.Detected.Checks, usesPytest) {
+	if check.FailedForPytest(result) && p.site.Detected.UsesPytest(pr.Dir) {
 		return fault.Refuse("check `%s` needs pytest, which its Python does not have", pr.Name).Try("install it, or change the check")
 	}
 	return nil
