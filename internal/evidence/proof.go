@@ -106,7 +106,7 @@ type CheckRecord struct {
 	Name    string `json:"name"`
 	Command string `json:"command"`
 	Dir     string `json:"dir,omitempty"`
-	// Task marks the task's own check, Hidden a hidden one, and Advisory one of severity warning.
+	// Task marks the task's own check, Hidden one that the agent never sees, and Advisory one of severity warning.
 	Task     bool     `json:"task,omitempty"`
 	Hidden   bool     `json:"hidden,omitempty"`
 	Advisory bool     `json:"advisory,omitempty"`
