@@ -243,30 +243,36 @@ func TestAResetBringsBackADirectoryThatWasSwappedForALink(t *testing.T) {
 	}
 }
 
+// besideStrayAttributes calls try with a checkout of tree in which a process has asked for CRLF, at the root and then in d.
+func besideStrayAttributes(t *testing.T, r *Repo, tree string, try func(c *Checkout, stray string)) {
+	c := r.Checkout(t.TempDir())
+	for _, stray := range []string{".gitattributes", "d/.gitattributes"} {
+		must(c.Reset(tree, Commit{}))
+		must(proc.Tool(t.Context(), proc.Spec{Argv: proc.Shell("mkdir -p d; echo '*.txt text eol=crlf' >" + stray), Dir: c.Dir}))
+		try(c, stray)
+	}
+}
+
 func TestAResetWritesFilesByTheTreesAttributes(t *testing.T) {
 	r := newRepo(t)
 	file := func(content string) Entry { return Entry{File, must(r.WriteBlob([]byte(content)))} }
-	first, c := must(r.Edit(r.EmptyTree(), map[string]Entry{".gitattributes": file("*.txt text eol=lf\n")})), r.Checkout(t.TempDir())
-	for _, stray := range []string{".gitattributes", "d/.gitattributes"} {
-		must(c.Reset(first, Commit{}))
-		must(proc.Tool(t.Context(), proc.Spec{Argv: proc.Shell("mkdir d; echo '*.txt text eol=crlf' >" + stray), Dir: c.Dir}))
+	first := must(r.Edit(r.EmptyTree(), map[string]Entry{".gitattributes": file("*.txt text eol=lf\n")}))
+	besideStrayAttributes(t, r, first, func(c *Checkout, stray string) {
 		must(c.Reset(must(r.Edit(first, map[string]Entry{"d/a.txt": file("a\n")})), Commit{}))
 		if got := string(must(os.ReadFile(filepath.Join(c.Dir, "d", "a.txt")))); got != "a\n" {
 			t.Errorf("after an edit to %s, the file holds %q", stray, got)
 		}
-	}
+	})
 }
 
 func TestAnApproachWritesNothingByStrayAttributes(t *testing.T) {
 	r := newRepo(t)
-	first, c := sampleTree(r), r.Checkout(t.TempDir())
+	first := sampleTree(r)
 	next := must(r.Edit(first, map[string]Entry{"d/new.txt": {File, must(r.WriteBlob([]byte("a\n")))}}))
-	for _, stray := range []string{".gitattributes", "d/.gitattributes"} {
-		must(c.Reset(first, Commit{}))
-		must(proc.Tool(t.Context(), proc.Spec{Argv: proc.Shell("echo '*.txt text eol=crlf' >" + stray), Dir: c.Dir}))
+	besideStrayAttributes(t, r, first, func(c *Checkout, stray string) {
 		c.Approach(next)
 		if got, _ := os.ReadFile(filepath.Join(c.Dir, "d", "new.txt")); strings.Contains(string(got), "\r") {
 			t.Errorf("beside %s, the file holds %q", stray, got)
 		}
-	}
+	})
 }
