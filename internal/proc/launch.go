@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strconv"
+	"syscall"
 	"time"
 )
 
@@ -18,6 +20,22 @@ type process interface {
 	wait() (int, error)
 	// stop asks the program to end, and sees to it that wait returns soon.
 	stop()
+}
+
+// withholdInherited keeps the files that this process was started with from the programs that it starts.
+// No sandbox stops a write to a file that is already open, and a caller's lock would last as long as an agent's strays.
+func withholdInherited() {
+	dir, err := os.Open("/dev/fd")
+	if err != nil {
+		return
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(0)
+	for _, name := range names {
+		if fd, err := strconv.Atoi(name); err == nil && fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
+		}
+	}
 }
 
 // launch is what Run and Tool share: finding the program, carrying its streams and keeping time.

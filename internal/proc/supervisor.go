@@ -52,6 +52,7 @@ type outcome struct {
 func Dispatch() {
 	if len(os.Args) != 1 || os.Args[0] != supervisorName {
 		dispatched.Store(true)
+		withholdInherited()
 		return
 	}
 	syscall.CloseOnExec(lineFD)
