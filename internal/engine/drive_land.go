@@ -12,6 +12,7 @@ import (
 	"bridle/internal/land"
 	"bridle/internal/ledger"
 	"bridle/internal/pipeline"
+	"bridle/internal/prove"
 	"bridle/internal/repo"
 	"bridle/internal/tasklist"
 	"bridle/internal/text"
@@ -49,12 +50,10 @@ func (j *job) reapply(onto repo.Commit) (conflicts []string, err error) {
 		return nil, err
 	}
 	if record.State.Red != nil {
-		red := *record.State.Red
-		if red.Tree, _, err = j.Repo.Reapply(record.Base, red.Tree, onto); err != nil {
+		red, err := prove.ReapplyRed(j.Repo, *record.State.Red, record.Base, onto, conflicts)
+		if err != nil {
 			return nil, err
 		}
-		// A file that has to be merged by hand cannot stay frozen.
-		red.Files = slices.DeleteFunc(slices.Clone(red.Files), func(file string) bool { return slices.Contains(conflicts, file) })
 		record.State.Red = &red
 	}
 	record.Base, record.State.Work = onto, work
@@ -84,18 +83,18 @@ func (j *job) tick() land.Tick {
 
 func (j *job) testFile() string {
 	red := j.record.State.Red
-	candidates := []string{j.task.TestFile}
+	candidates, files := []string{j.task.TestFile}, slices.Concat(red.Files, red.Merged)
 	for _, test := range red.Tests {
-		if slices.Contains(red.Files, test.Suite) {
+		if slices.Contains(files, test.Suite) {
 			candidates = append(candidates, test.Suite)
 		}
 	}
-	for _, file := range red.Files {
+	for _, file := range files {
 		if evidence.IsTest(file[strings.LastIndex(file, "/")+1:]) {
 			candidates = append(candidates, file)
 		}
 	}
-	return cmp.Or(append(candidates, red.Files...)...)
+	return cmp.Or(append(candidates, files...)...)
 }
 
 func (j *job) land() (pipeline.Observation, error) {

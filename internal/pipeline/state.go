@@ -51,6 +51,8 @@ type Red struct {
 	evidence.Failures
 	// Tree is the base with the test-writer's tests. Files are frozen as they stand in it.
 	Tree string `json:"tree"`
+	// Merged holds the files that were frozen until they had to be merged by hand. Tree keeps them as the test-writer left them.
+	Merged []string `json:"merged,omitempty"`
 	// ByBuild is set if the tests failed only to build or import.
 	ByBuild bool `json:"by_build,omitempty"`
 	// Run, in Dir, is the command that runs the tests where no check of the project does. It becomes the task's check.

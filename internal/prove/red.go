@@ -175,6 +175,32 @@ func (p *Prover) Freeze(work string, red *pipeline.Red) (tree string, restored [
 	return tree, restored, err
 }
 
+// ReapplyRed carries a test-writer's tests over to another base, where the work has some conflicts.
+// A file that has to be merged by hand cannot stay frozen. The replay then holds the merge to the file as it was written.
+func ReapplyRed(r *repo.Repo, red pipeline.Red, from, onto repo.Commit, conflicts []string) (pipeline.Red, error) {
+	tree, marked, err := r.Reapply(from, red.Tree, onto)
+	if err != nil {
+		return red, err
+	}
+	asWritten := map[string]repo.Entry{}
+	for _, file := range marked {
+		if asWritten[file], err = r.Lookup(red.Tree, file); err != nil {
+			return red, err
+		}
+	}
+	var frozen []string
+	for _, file := range red.Files {
+		if slices.Contains(conflicts, file) || slices.Contains(marked, file) {
+			red.Merged = append(slices.Clip(red.Merged), file)
+		} else {
+			frozen = append(frozen, file)
+		}
+	}
+	red.Files = frozen
+	red.Tree, err = r.Edit(tree, asWritten)
+	return red, err
+}
+
 // holdToRed requires that the tests that were seen failing are now reported as passed.
 func (q *inquiry) holdToRed() {
 	if q.Red == nil {
