@@ -211,7 +211,7 @@ func (v *verifier) proveCommit(ctx context.Context, d duty, current bool) error 
 	var own []prove.Claim
 	v.result.Unchecked = nil
 	for _, t := range d.tasks {
-		if claim, found := v.taskClaim(t, on.Commit, current); found {
+		if claim, found := v.taskClaim(t, d.history, on.Commit, current); found {
 			own = append(own, claim)
 		} else if !t.landed.imports() {
 			v.result.Unchecked = append(v.result.Unchecked, t.ID)

@@ -104,13 +104,29 @@ func (v *verifier) repositoryClaims(history trail, on repo.Commit, current bool,
 				claim.Least = claim.Record.Passed
 			}
 		} else if newest != nil {
-			for _, record := range newest.Receipt.Predicate.Checks {
-				claim.Known = append(claim.Known, record.Known...)
-			}
+			claim.Known = knownFailures(newest.Receipt)
 		}
 		claims = append(claims, claim)
 	}
 	return claims
+}
+
+func knownFailures(receipt *land.Receipt) (known []string) {
+	for _, record := range receipt.Predicate.Checks {
+		known = append(known, record.Known...)
+	}
+	return known
+}
+
+// knownBeside returns the known failures that may share a file with a task's new tests. Those tests are never among them.
+func (t doneTask) knownBeside(history trail) []string {
+	red, known := t.landed.Receipt.Predicate.Red, knownFailures(t.landed.Receipt)
+	// Tests that failed only to build have no names to tell them from later failures.
+	if newest := history.newest((*Landed).sound); newest != nil && len(red.Tests) > 0 {
+		known = append(known, knownFailures(newest.Receipt)...)
+	}
+	own := slices.Concat(evidence.Names(red.Tests), red.Suites)
+	return slices.DeleteFunc(known, func(name string) bool { return slices.Contains(own, name) })
 }
 
 // checksNamed returns a receipt's repository checks, in full where the settings still have them.
@@ -150,7 +166,7 @@ func (v *verifier) recordOf(l *Landed, c check.Check, own bool) (evidence.CheckR
 }
 
 // taskClaim returns the check of a done task on a commit, if it has one.
-func (v *verifier) taskClaim(t doneTask, on repo.Commit, current bool) (prove.Claim, bool) {
+func (v *verifier) taskClaim(t doneTask, history trail, on repo.Commit, current bool) (prove.Claim, bool) {
 	ownCommit := t.landed != nil && t.landed.ID == on.ID
 	// A check that tests fail is meant to stop holding.
 	if t.WritesFailingTests() && !ownCommit {
@@ -171,6 +187,9 @@ func (v *verifier) taskClaim(t doneTask, on repo.Commit, current bool) (prove.Cl
 	claim.Check = *c
 	if record, found := v.recordOf(t.landed, *c, true); found {
 		claim.Record, claim.LandedAs = record, t.landed.Receipt.Predicate.Task.ID
+	} else if t.receipted() && t.landed.Receipt.Predicate.Red != nil && t.Check == "" && t.TestFile != "" {
+		// The tick named the test file, and the task never had to pass the older tests in it.
+		claim.Known = t.knownBeside(history)
 	}
 	// Later tasks may have had leave to remove some of its tests, but a check that runs none shows nothing.
 	if claim.Least = claim.Record.Passed; !ownCommit {

@@ -15,7 +15,7 @@ import (
 // A Claim is a check, and what a receipt says of it.
 type Claim struct {
 	check.Check
-	// TaskID is set for a task's own check, which is forgiven nothing.
+	// TaskID is set for a task's own check, which is forgiven nothing that Known does not name.
 	TaskID string
 	// LandedAs, if set, is the id that the check is given. An id that is a position moves when the list is edited.
 	LandedAs string
@@ -78,7 +78,7 @@ func (p *Prover) readClaim(ctx context.Context, on target, claim Claim) (_ *read
 	r := &reading{probe: probe{Check: claim.Check, taskID: cmp.Or(claim.LandedAs, claim.TaskID)}}
 	if r.own() {
 		r.Name = "task " + claim.TaskID
-		r.lenient = evidence.Leniency{Strict: true, TrustExit: claim.ExpectsFailures || evidence.Tolerates(claim.Run)}
+		r.lenient = evidence.Leniency{Strict: len(claim.Known) == 0, TrustExit: claim.ExpectsFailures || evidence.Tolerates(claim.Run)}
 	}
 	if r.result, err = p.run(ctx, on.tree, r.probe, nil, on.purpose); err != nil {
 		return nil, err
