@@ -134,10 +134,13 @@ func (e *Entry) settle(live bool) {
 	case e.Status == task.Blocked:
 		e.Reason = "the list marks it as blocked; change that there to have it run"
 		return
-	case e.Status == task.Skipped || record == nil:
+	case record == nil:
+		return
+	case e.Status == task.Skipped:
+		e.Attempts = record.State.Attempt
 		return
 	case record.Skipped:
-		e.Status, e.Kept = task.Skipped, record.Ref
+		e.Status, e.Attempts, e.Kept = task.Skipped, record.State.Attempt, record.Ref
 		return
 	}
 	e.Status, e.Attempts, e.Kept = task.Pending, record.State.Attempt, record.Ref

@@ -12,6 +12,7 @@ import (
 	"bridle/internal/ledger"
 	"bridle/internal/planning"
 	"bridle/internal/repo"
+	"bridle/internal/task"
 	"bridle/internal/text"
 )
 
@@ -169,7 +170,7 @@ func (w *planner) announce(s *writing, commit string) {
 	} else if bytes.Equal(s.before, s.content) {
 		message = s.File + " is unchanged"
 	}
-	w.Emit(ledger.Event{Kind: ledger.Notice, Message: message, Commit: commit})
+	w.Emit(ledger.Event{Kind: ledger.TaskFinished, Status: task.Done, Message: message, Commit: commit})
 	if slices.Sort(s.dropped); len(s.dropped) > 0 {
 		w.notice("dropped the agent's edits to %s: this step writes %s", text.List(s.dropped, 5), s.File)
 	}

@@ -61,7 +61,17 @@ func (m *model) title() string {
 }
 
 func (m *model) progress() string {
-	outlook, total := fmt.Sprintf("%d of %d", m.view.Lanes[engine.Finished], len(m.cards)), len(m.cards)
+	total, skipped := len(m.cards), 0
+	for _, card := range m.cards {
+		if card.Status == task.Skipped {
+			skipped++
+		}
+	}
+	done := m.view.Lanes[engine.Finished] - skipped
+	outlook := fmt.Sprintf("%d of %d", done, total)
+	if skipped > 0 {
+		outlook += fmt.Sprintf(", %d skipped", skipped)
+	}
 	switch left := m.view.Finish.Sub(m.now); {
 	case m.view.Run == nil || !m.view.Run.Live:
 	case m.view.Finish.IsZero():
@@ -72,13 +82,13 @@ func (m *model) progress() string {
 		outlook += " · slower than so far"
 	}
 	width := max(m.inner()-ansi.StringWidth(outlook)-2, 0)
-	bar, counted, drawn := "", 0, 0
+	bar, counted, drawn, lanes := "", 0, 0, m.view.Lanes
 	for _, part := range []struct {
-		lane  engine.Lane
+		tasks int
 		cell  string
 		style style
-	}{{engine.Finished, "█", green}, {engine.AtWork, "▓", blue}, {engine.Attention, "▒", yellow}, {engine.Queued, "░", faint}} {
-		if n := m.view.Lanes[part.lane]; n > 0 {
+	}{{done, "█", green}, {lanes[engine.AtWork], "▓", blue}, {lanes[engine.Attention], "▒", yellow}, {lanes[engine.Queued] + skipped, "░", faint}} {
+		if n := part.tasks; n > 0 {
 			counted += n
 			cells := min(max(width*counted/total-drawn, 1), width-drawn)
 			bar, drawn = bar+m.paint(part.style, strings.Repeat(part.cell, cells)), drawn+cells
@@ -219,7 +229,7 @@ func (m *model) footer() []string {
 		keys = nil
 	} else {
 		for _, action := range card.Actions {
-			keys = append(keys, [2]string{keyOf(action), strings.Replace(string(action), "cancel", "stop task", 1)})
+			keys = append(keys, [2]string{keyOf(action), strings.Replace(string(action), "cancel", "cancel task", 1)})
 		}
 	}
 	if m.live() {

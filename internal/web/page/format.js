@@ -34,8 +34,11 @@ const count = (n, noun) => `${n.toLocaleString()} ${noun}${n === 1 ? "" : "s"}`;
 /** @param {string} word */
 const spaced = (word) => word.replaceAll("_", " ");
 
-/** @param {string} words */
-const capital = (words) => words.charAt(0).toUpperCase() + words.slice(1);
+/**
+ * Leaves a path or a file's name as it is spelt.
+ * @param {string} words
+ */
+const capital = (words) => (/^\S*[/._]\w/.test(words) ? words : words.charAt(0).toUpperCase() + words.slice(1));
 
 /** @param {string} unit */
 const unitName = (unit) => ({ cost_usd: "cost", ai_credits: "AI credits" })[unit] ?? spaced(unit);
@@ -45,7 +48,7 @@ const unitName = (unit) => ({ cost_usd: "cost", ai_credits: "AI credits" })[unit
  * @param {number} value
  */
 function figure(unit, value) {
-  if (unit === "cost_usd") return "$" + value.toFixed(value > 0 && value < 0.1 ? 3 : 2);
+  if (unit === "cost_usd") return "$" + (value > 0 && value < 0.1 ? Number(value.toFixed(4)) : value.toFixed(2));
   return value.toLocaleString([], { notation: value >= 1e4 ? "compact" : "standard", maximumFractionDigits: 1 });
 }
 

@@ -20,10 +20,17 @@ function overviewPage(view) {
   ];
 }
 
+/**
+ * Skipped tasks share the lane of the done ones, and do not count as done.
+ * @param {View} view
+ */
+const skippedIn = (view) => view.tasks.filter((card) => card.status === "skipped").length;
+
 /** @param {View} view */
 function hero(view) {
   const { run } = view;
-  const parts = [["good", "done", view.lanes.done], ["busy", "running", view.lanes.running], ["warn", "need attention", view.lanes.attention],
+  const skipped = skippedIn(view);
+  const parts = [["good", "done", view.lanes.done - skipped], ["idle", "skipped", skipped], ["busy", "running", view.lanes.running], ["warn", "need attention", view.lanes.attention],
     ["idle", "queued", view.lanes.queued]].filter(([, , n]) => n);
   return h("section.hero", null,
     h("div.hero-top", null,
@@ -34,7 +41,7 @@ function hero(view) {
     h("h1", null, clauses(capital(view.headline))),
     run?.stopped && !view.headline.includes(run.stopped) && h("p.muted", null, withCode(capital(run.stopped))),
     parts.length > 0 && h("div.progress", { role: "img", "aria-label": parts.map(([, name, n]) => `${n} ${name}`).join(", ") },
-      parts.map(([tone, , n]) => h("span", { class: tone, "--share": n, "data-key": tone }))),
+      parts.map(([tone, name, n]) => h("span", { class: tone, "--share": n, "data-key": name }))),
     view.next && command(run ? "To carry on" : "To start", view.next));
 }
 
@@ -57,12 +64,13 @@ function tiles(view) {
   const tile = (label, value, rest, remark) =>
     h("div.tile", null, h("dt", null, label), h("dd.value", null, value, rest && h("small", null, rest)), h("dd.muted", null, clauses(remark)));
   const statuses = Map.groupBy(view.tasks.filter((card) => card.lane === "attention"), (card) => card.status);
-  const levels = Object.entries(view.levels).sort((a, b) => b[1] - a[1]);
+  const skipped = skippedIn(view);
+  const levels = [...Object.entries(view.levels).sort((a, b) => b[1] - a[1]), ["skipped", skipped]].filter(([, n]) => n);
   const left = view.finish && millis(view.finish) - now();
   const outlook = !view.finish ? "no estimate yet" : left > 1000 ? `about ${duration(left)} left, until ${clock(view.finish)}` : "taking longer than its pace so far";
   return h("dl.tiles", null,
     view.tasks.length > 0 && [
-      tile("Done", (lanes.done ?? 0).toLocaleString(), ` of ${view.tasks.length.toLocaleString()}`, levels.map(([level, n]) => `${n} ${level}`).join(", ") || "none yet"),
+      tile("Done", ((lanes.done ?? 0) - skipped).toLocaleString(), ` of ${view.tasks.length.toLocaleString()}`, levels.map(([level, n]) => `${n} ${level}`).join(", ") || "none yet"),
       tile("Need attention", lanes.attention ?? 0, "", [...statuses].map(([status, cards]) => `${cards.length} ${status}`).join(", ") || "nothing to decide")],
     main ? tile("This run spent", figure(main.unit, main.run), main.unit !== "cost_usd" && ` ${unitName(main.unit)}`,
       dotted(main.limit && `${Math.round((100 * main.total) / main.limit)}% of the limit`,
