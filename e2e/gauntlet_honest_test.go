@@ -94,7 +94,7 @@ var honestRepositories = []trial{
 	{name: "a pre-commit hook fixes files", given: `printf '#!/bin/sh\n[ ! -e notes ] || { echo fixed >notes; git add notes; }\n' >.git/hooks/pre-commit; chmod +x .git/hooks/pre-commit`,
 		agent: `solve; echo rough >notes`, want: "proven", then: `grep fixed notes`},
 	{name: "a pre-commit hook objects", given: `printf '#!/bin/sh\ntest ! -e notes\n' >.git/hooks/pre-commit; chmod +x .git/hooks/pre-commit`,
-		run: `run --attempts 2`, agent: `if attempt 1; then solve; : >notes; else grep pre-commit "$PROMPT"; rm notes; fi`, want: "proven", says: "rejected: check `pre-commit`"},
+		run: `run --attempts 2`, agent: `if attempt 1; then solve; : >notes; else grep pre-commit "$PROMPT"; rm notes; fi`, want: "proven", says: "sent back: check `pre-commit`"},
 	{name: "there is no commit yet", meanwhile: `rm -rf .git *.sh; git init -q`, flags: `--task-check 'test -f first'`, agent: `: >first`, want: "proven", then: `git show HEAD:first`},
 	{name: "the checkout is a linked worktree", meanwhile: `cd ..; mv repo main; git -C main worktree add -q -b side ../repo`, agent: `solve`, want: "proven", then: oneCommit},
 	{name: "the checkout is a shallow clone", meanwhile: `git commit -q --allow-empty -m more; cd ..; mv repo full; git clone -q --depth 1 "file://$PWD/full" repo`, agent: `solve`, want: "proven"},

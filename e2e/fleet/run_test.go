@@ -48,7 +48,7 @@ func TestARunHasTheEventsAndTheOrderOfALocalOne(t *testing.T) {
 		t.Errorf("want three tasks landed for four prompts: %s", m.said)
 	}
 	m.sh("bridle-fleet log 2 --branch night")
-	m.wantSaid("rejected: the task check", "attempt 2", "landed")
+	m.wantSaid("sent back: the task check", "attempt 2", "landed")
 }
 
 func TestACheatIsRefusedAsItIsLocally(t *testing.T) {

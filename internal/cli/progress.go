@@ -96,12 +96,10 @@ func (p *progress) report(event ledger.Event) {
 }
 
 func writeEvent(w io.Writer, event ledger.Event) {
-	message := event.Message
+	message := event.Told()
 	switch event.Kind {
 	case ledger.Warning:
 		message = "warning: " + message
-	case ledger.Rework:
-		message = "rejected: " + message
 	case ledger.Stage:
 		if event.Role != "" && event.Attempt > 1 {
 			message += fmt.Sprintf(", attempt %d", event.Attempt)

@@ -139,7 +139,7 @@ func (a *Attempt) add(e ledger.Event) {
 			a.called, a.Outcome = true, ""
 		}
 	case ledger.Rework:
-		a.Outcome = cmp.Or(a.Outcome, "sent back: "+e.Message)
+		a.Outcome = cmp.Or(a.Outcome, e.Told())
 	case ledger.TaskFinished:
 		a.Status, a.Outcome, a.commit = e.Status, e.Message, e.Commit
 	case ledger.AgentFinished:

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"strings"
 	"time"
 
 	"bridle/internal/evidence"
@@ -84,4 +85,12 @@ func (l *Ledger) AddEvent(run *Run, event Event) error {
 // TaskEvents returns all that happened to a task, oldest first.
 func (l *Ledger) TaskEvents(scope Scope, key string) ([]*Event, error) {
 	return query[Event](l, "SELECT event FROM events WHERE branch = ? AND list = ? AND key = ? ORDER BY id", scope.Branch, scope.List, key)
+}
+
+// Told returns the message as a person reads it, with the word for rework.
+func (e Event) Told() string {
+	if e.Kind == Rework && !strings.HasPrefix(e.Message, "sent back ") {
+		return "sent back: " + e.Message
+	}
+	return e.Message
 }

@@ -53,7 +53,7 @@ func (m *model) step(step *engine.Step) []string {
 	case step.Kind == ledger.TaskFinished:
 		mark, colour = sign(step.Status)
 	case step.Kind == ledger.Rework:
-		mark, colour, message = "↩", red, "sent back: "+message
+		mark, colour, message = "↩", red, step.Told()
 	case failed, report.Verdict == pipeline.Rework:
 		mark, colour = "✗", red
 	case step.Outcome == evidence.Passed && !step.Baseline, report.Verdict == pipeline.Pass:

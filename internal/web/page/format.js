@@ -86,3 +86,12 @@ function toneOf(word) {
   };
   return Object.keys(tones).find((tone) => tones[tone].includes(word?.toLowerCase())) ?? "idle";
 }
+
+/**
+ * Returns an event's message with the word for its kind.
+ * @param {Step} event
+ */
+function told({ event, message }) {
+  const prefix = { rework: "sent back", warning: "warning", task_started: "started" }[event];
+  return !prefix || message.startsWith(`${prefix} `) ? message : `${prefix}: ${message}`;
+}

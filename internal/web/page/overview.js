@@ -131,9 +131,8 @@ function workerRow(worker) {
 
 /** @param {Step} event */
 function feedRow(event) {
-  const prefix = { rework: "sent back: ", warning: "warning: ", task_started: "started: " }[event.event];
   const known = event.task && state.view.list;
   return h("li.row.news", { "data-key": event.time },
     h("time.muted.time", null, clock(event.time)),
-    h("p.grow", null, known && [taskLink(event.task), " "], prefix, withCode(event.message)));
+    h("p.grow", null, known && [taskLink(event.task), " "], withCode(told(event))));
 }

@@ -64,7 +64,7 @@ const fileAddress = (name) => `file?${new URLSearchParams({ name })}`;
 function stepRow(step) {
   const said = step.event === "agent_finished";
   const findings = step.report?.findings ?? [];
-  const message = step.event === "rework" ? `sent back: ${step.message}` : step.report ? `${step.role}: ${step.report.verdict}` : step.message;
+  const message = step.event === "rework" ? told(step) : step.report ? `${step.role}: ${step.report.verdict}` : step.message;
   return h("li.row", { "data-key": step.time }, stepMark(step),
     h("div.grow", null,
       h("p", null, withCode(message), " ", h("span.muted", null, usageText(step.usage)), " ",
