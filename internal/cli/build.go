@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"strings"
 
@@ -24,10 +25,10 @@ func (a *app) newBuild() *cobra.Command {
 			"workspace, and the evaluator scores it. A round that passes becomes one commit; one that fails feeds the next.\n" +
 			"Stop it at any moment; the same command, or `bridle build` alone, carries on.\n\n" + exitCodes,
 		Example: "  bridle build \"A web page that tracks who has borrowed my books\"\n  bridle build --note \"Store loans in SQLite\"\n  bridle build --rounds 8",
-		RunE: func(cmd *cobra.Command, args []string) error {
-			switch options.Idea = strings.Join(args, " "); {
-			case len(args) > 0 && strings.TrimSpace(options.Idea) == "":
-				return fault.Input("the idea is empty").Try("say in a sentence what to build")
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			switch options.Idea, err = ideaIn(args); {
+			case err != nil:
+				return err
 			case options.ID != "" && (len(args) > 0 || options.New):
 				return fault.Input("--id names a build that has its idea already").Try("leave out either that, or the idea and --new")
 			}
@@ -66,7 +67,8 @@ func (a *app) printBuildPlan(plan *engine.BuildPlan) {
 			rows = append(rows, []string{"", "with the MCP servers " + text.List(servers, 10)})
 		}
 	}
-	a.table("", append(rows, planFacts(plan.Plan)[1:]...))
+	rows = append(rows, planFacts(plan.Plan)[1:]...)
+	a.table("", append(rows, []string{"rounds", fmt.Sprintf("at most %d, each with a min_score of %d", plan.MostRounds, plan.MinScore)}))
 	switch {
 	case len(plan.Tasks) == 0:
 		a.printf("\nBuild %s is complete; --new starts another.\n", plan.ID)

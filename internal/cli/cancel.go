@@ -28,6 +28,10 @@ func (a *app) newCancel() *cobra.Command {
 			}
 			return a.show(scopes, func() {
 				for _, scope := range scopes {
+					if scope.List == "" {
+						a.printf("stopped the run; the same command carries on from there\n")
+						continue
+					}
 					if tasklist.IsRemote(scope.List) {
 						a.printf("stopped the run of %s on %s; the same command carries on from there\n", scope.List, scope.Branch)
 						continue

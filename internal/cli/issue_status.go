@@ -18,7 +18,11 @@ func (a *app) printStanding(s *engine.IssueStanding) {
 	if s.Delivery != nil {
 		rows := [][]string{{"branch", fmt.Sprintf("%s at %.8s, for %s of %s", s.Branch, cmp.Or(s.Head, "none"), s.Base, s.Repository)}}
 		if s.Refresh != nil {
-			rows = append(rows, []string{"refresh", string(s.Refresh.Verdict)})
+			verdict := string(s.Refresh.Verdict)
+			if s.Refresh.Merged {
+				verdict += ", by a merge of " + s.Base
+			}
+			rows = append(rows, []string{"refresh", verdict})
 		}
 		if s.PullURL != "" {
 			rows = append(rows, []string{"pull request", s.PullURL})

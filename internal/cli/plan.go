@@ -73,14 +73,27 @@ func (a *app) plan(cmd *cobra.Command, args []string, f planFlags) error {
 	case f.brief:
 		return a.briefPlan(project, plan)
 	}
+	if len(plan.Steps) == 0 && (f.Note != "" || f.Stack.Given != "") {
+		a.notef("no document is missing, so no agent reads --note or --stack; name the documents to revise, as in --step plan,tasks")
+	}
 	return a.writePlan(cmd.Context(), project, plan)
+}
+
+// ideaIn returns "" only where there is no argument.
+func ideaIn(args []string) (string, error) {
+	idea := strings.Join(args, " ")
+	if len(args) > 0 && strings.TrimSpace(idea) == "" {
+		return "", fault.Input("the idea is empty").Try("say in a sentence what to build")
+	}
+	return idea, nil
 }
 
 func (a *app) featureOptions(cmd *cobra.Command, args []string, f planFlags) (engine.FeatureOptions, error) {
 	options := f.FeatureOptions
-	switch options.Idea = strings.Join(args, " "); {
-	case len(args) > 0 && strings.TrimSpace(options.Idea) == "":
-		return options, fault.Input("the idea is empty").Try("say in a sentence what to build")
+	var err error
+	switch options.Idea, err = ideaIn(args); {
+	case err != nil:
+		return options, err
 	case slices.Contains(planning.Steps(), planning.Step(options.Idea)):
 		return options, fault.Input("%q is a step, and no idea", options.Idea).Try("run `bridle plan --step %s`", options.Idea)
 	case f.validate && (f.brief || len(args) > 0):

@@ -191,7 +191,12 @@ func (a *app) printOutlook(s *engine.Summary) {
 	if n := s.Issues; n != nil {
 		a.printf("\nIssues: %d of %d open (%d critical or high, %d stale)\n", n.Open, n.Total, n.Urgent, n.Stale)
 	}
-	if pr := s.Readiness; pr != nil && pr.Ready {
+	if pr := s.Readiness; pr != nil && pr.URL != "" {
+		a.printf("\nPull request: %s\n", line(pr.URL))
+		for _, obstacle := range pr.InTheWay {
+			a.printf("  %s\n", text.Line(obstacle, 600))
+		}
+	} else if pr != nil && pr.Ready {
 		a.printf("\nReady for a pull request: the tasks are done, and the checks pass on this commit.\n")
 	} else if pr != nil {
 		a.printf("\nNot ready for a pull request:\n")

@@ -89,7 +89,7 @@ func sessionOf(standing *engine.IssueStanding, old *session) *session {
 		s.Status = sessionInterrupted
 	case engine.IssueCancelled:
 		s.Status, s.ExitCode = sessionCancelled, new(exitInterrupted)
-	case engine.IssueDone, engine.IssuePublished, engine.IssueReady:
+	case engine.IssueLanded, engine.IssuePublished, engine.IssueReady:
 		s.Status, s.ExitCode = sessionExited, new(0)
 	default:
 		s.Status, s.ExitCode = sessionFailed, new(exitFailed)

@@ -149,10 +149,13 @@ func atOnce(things string, most int, field func(*Settings) *int) setter {
 		return &schema.Schema{Type: "integer", Minimum: new(1.0), Maximum: new(float64(most))}
 	}
 	return setter{shape: shape, store: func(s *Settings, value string) error {
-		if count(1, field).store(s, value) != nil || *field(s) > most {
-			return fmt.Errorf("use a number of %s from 1 to %d", things, most)
+		switch {
+		case count(1, field).store(s, value) == nil && *field(s) <= most:
+			return nil
+		case most > MaxJobs:
+			return fmt.Errorf("use a number of %s from 1 to %d, or to %d in a fleet", things, MaxJobs, most)
 		}
-		return nil
+		return fmt.Errorf("use a number of %s from 1 to %d", things, most)
 	}}
 }
 

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -54,6 +55,11 @@ func (p *Project) decide(id, word string, change func(*Entry, *ledger.Record) er
 		return nil, fault.Refuse("this is for a person to decide, not for an agent that Bridle launched").Try("report that you are blocked")
 	}
 	entry, err := p.Task(id)
+	if errors.Is(err, ErrNoList) {
+		// With no list, the task can only be a build's round.
+		p.NoBuilds = false
+		err = cmp.Or(p.FollowLastRun(), p.refuseBuildList(), err)
+	}
 	if err = cmp.Or(err, p.refuseBuildList()); err != nil {
 		return nil, err
 	}

@@ -61,7 +61,7 @@ func (p *Project) Board() (*Board, error) {
 	}
 	list, err := book.Read()
 	if err != nil {
-		return nil, err
+		return nil, p.explainMissing(err)
 	}
 	store, err := p.Ledger()
 	if err != nil {
@@ -253,7 +253,11 @@ func (b *Board) Find(id string) (*Entry, error) {
 	if at := slices.IndexFunc(ids, func(other string) bool { return strings.EqualFold(other, id) }); at >= 0 {
 		return b.Entries[at], nil
 	}
-	return nil, fault.Input("%s has no task %q", b.List, text.Line(id, 80)).Try("its ids are %s", cmp.Or(text.List(ids, 8), "none"))
+	absent := fault.Input("%s has no task %q", b.List, text.Line(id, 80))
+	if number, ok := strings.CutPrefix(id, issuePrefix); ok && strings.Trim(number, "0123456789") == "" && b.List != tasklist.RemotePrefix+id {
+		return nil, absent.Try("an issue is a list of its own: add --tasks %s", tasklist.RemotePrefix+id)
+	}
+	return nil, absent.Try("its ids are %s", cmp.Or(text.List(ids, 8), "none"))
 }
 
 // isLast reports whether a task is the only one that is still to be done. Issues beside the list do not put off its end.

@@ -36,8 +36,9 @@ type BuildPlan struct {
 	// Round is the one that a build which was begun before has reached.
 	Round int `json:"round,omitempty"`
 	// Servers holds the names of each role's MCP servers.
-	Servers  map[pipeline.Role][]string `json:"mcp_servers,omitempty"`
-	MinScore int                        `json:"min_score"`
+	Servers    map[pipeline.Role][]string `json:"mcp_servers,omitempty"`
+	MinScore   int                        `json:"min_score"`
+	MostRounds int                        `json:"max_rounds"`
 
 	options BuildOptions
 }
@@ -55,7 +56,7 @@ func (p *Project) PlanBuild(options BuildOptions) (*BuildPlan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := &BuildPlan{Plan: &Plan{Scope: target.Scope, reset: options.Reset}, MinScore: p.Settings.MinScore, options: options}
+	plan := &BuildPlan{Plan: &Plan{Scope: target.Scope, reset: options.Reset}, MinScore: p.Settings.MinScore, MostRounds: p.Settings.Rounds, options: options}
 	state, err := p.chooseBuild(plan)
 	if err != nil {
 		return nil, err

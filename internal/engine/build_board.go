@@ -20,6 +20,8 @@ type BuildStanding struct {
 	Rounds []rounds.RoundReport `json:"rounds"`
 	// Report is set once the build has halted.
 	Report *rounds.FinalReport `json:"report,omitempty"`
+
+	round int
 }
 
 // settleRounds gives the entries of a build's list what only the build's state knows.
@@ -29,7 +31,7 @@ func (b *Board) settleRounds(records map[string]*ledger.Record, live bool) {
 		return
 	}
 	state := record.Round()
-	b.build = &BuildStanding{state.ID, state.Title(), path.Dir(b.List), state.Graph(live && record.Active).Tasks, state.RoundReports(), state.Report()}
+	b.build = &BuildStanding{state.ID, state.Title(), path.Dir(b.List), state.Graph(live && record.Active).Tasks, state.RoundReports(), state.Report(), state.Round}
 	for i, entry := range b.Entries {
 		if entry.Next = ""; i < len(state.Past) && state.Past[i].Commit == "" {
 			entry.Reason, entry.Kept = state.Past[i].Evaluation.Problems()[0].Summary, state.Past[i].Kept
@@ -47,8 +49,16 @@ func (p *Project) addBuild(s *Summary, board *Board) {
 		return
 	}
 	if s.Next = p.RunCommand(); s.Build.Report != nil {
-		s.Next = rounds.Halt{Cause: s.Build.Report.Outcome}.WayOut(s.Next)
+		s.Next = p.wayOn(rounds.Halt{Cause: s.Build.Report.Outcome}, s.Build.round)
 	}
+}
+
+// wayOn says how a build moves on from a halt. The last run's cap would only stop it again.
+func (p *Project) wayOn(halt rounds.Halt, round int) string {
+	if halt.Cause == rounds.RoundCap {
+		return halt.WayOut(p.RunCommand("rounds"), round)
+	}
+	return halt.WayOut(p.RunCommand(), round)
 }
 
 // criterionClaims returns the hard commands of every imported round of the newest build in a history.

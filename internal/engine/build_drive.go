@@ -147,7 +147,7 @@ func (b *builder) worked(seen pipeline.Observation, err error) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(b.observe(seen), b.publish())
+	return cmp.Or(b.observe(seen), b.writeFiles())
 }
 
 // advance moves the build on, saves it, and says what has happened.
@@ -192,11 +192,11 @@ func (b *builder) keepState() error {
 	if err := b.save(b.record); err != nil {
 		return err
 	}
-	return b.publish()
+	return b.writeFiles()
 }
 
-// publish writes the build's files, in a folder that Git ignores. It puts back any that was edited or removed.
-func (b *builder) publish() error {
+// writeFiles writes the build's files, in a folder that Git ignores. It puts back any that was edited or removed.
+func (b *builder) writeFiles() error {
 	state, dir := b.record.Round(), filepath.Dir(b.book.File())
 	files, err := state.Files(b.record.Active)
 	if err != nil {
@@ -247,7 +247,7 @@ func (b *builder) conclude() error {
 	if halt.Cause == rounds.Complete {
 		return nil
 	}
-	return fault.New(kind, "the build stopped, since %s", halt).Try("%s", halt.WayOut(b.RunCommand()))
+	return fault.New(kind, "the build stopped, since %s", halt).Try("%s", b.wayOn(halt, state.Round))
 }
 
 // standingOfHalt returns the status of a halted round, and the kind of the build's error.

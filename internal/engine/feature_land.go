@@ -16,8 +16,8 @@ import (
 	"bridle/internal/text"
 )
 
-// A delivery is what one step puts into the user's checkout.
-type delivery struct {
+// stepFiles are what one step puts into the user's checkout.
+type stepFiles struct {
 	// edits go into the commit, and inPlace straight into the checkout, before the commit lands.
 	edits   map[string]repo.Entry
 	inPlace map[string][]byte
@@ -29,12 +29,16 @@ func (w *planner) land(s *writing) error {
 	if err != nil {
 		return err
 	}
-	if current != w.from || !bytes.Equal(w.document(s.File), s.before) {
-		return fault.Refuse("your branch or %s changed while the agent was at work", s.File).
+	if current != w.from {
+		return fault.Refuse("your branch changed while the agent was at work on %s", s.File).
+			Try("its version is kept at %s; run `git switch %s`, and then the same command", w.ref(s.Step), text.ShellWord(w.from))
+	}
+	if !bytes.Equal(w.document(s.File), s.before) {
+		return fault.Refuse("%s changed while the agent was at work", s.File).
 			Try("its version is kept at %s; take that, or run the same command", w.ref(s.Step))
 	}
-	d := delivery{map[string]repo.Entry{}, map[string][]byte{}}
-	for _, add := range []func(*writing, delivery) error{w.deliverDocument, w.deliverExtras, w.deliverSettings} {
+	d := stepFiles{map[string]repo.Entry{}, map[string][]byte{}}
+	for _, add := range []func(*writing, stepFiles) error{w.deliverDocument, w.deliverExtras, w.deliverSettings} {
 		if err := add(s, d); err != nil {
 			return err
 		}
@@ -50,7 +54,7 @@ func (w *planner) land(s *writing) error {
 	return w.Repo.DeleteRefs(w.ref(s.Step))
 }
 
-func (w *planner) deliverDocument(s *writing, d delivery) error {
+func (w *planner) deliverDocument(s *writing, d stepFiles) error {
 	state, err := w.standingOf(s.File)
 	if err != nil {
 		return err
@@ -71,7 +75,7 @@ func (w *planner) deliverDocument(s *writing, d delivery) error {
 	return err
 }
 
-func (w *planner) deliverExtras(s *writing, d delivery) error {
+func (w *planner) deliverExtras(s *writing, d stepFiles) error {
 	for file, entry := range s.extras {
 		state, err := w.standingOf(file)
 		if err != nil {
@@ -87,7 +91,7 @@ func (w *planner) deliverExtras(s *writing, d delivery) error {
 }
 
 // deliverSettings has bridle.yaml name the plan's checks, and then its list.
-func (w *planner) deliverSettings(s *writing, d delivery) (err error) {
+func (w *planner) deliverSettings(s *writing, d stepFiles) (err error) {
 	var amendment config.Amendment
 	switch s.Step {
 	case planning.Plan:
@@ -106,7 +110,9 @@ func (w *planner) deliverSettings(s *writing, d delivery) (err error) {
 		w.warn("%s does not get this plan's list and checks: %v", config.FileName, unfit)
 	case content == nil:
 	case state == untracked || w.isLink(config.FileName):
-		d.inPlace[config.FileName] = content
+		if d.inPlace[config.FileName] = content; state == untracked && s.Step == planning.Tasks {
+			w.notice("%s names this list and its checks; commit it, so that it stays with this branch and reaches a clone", config.FileName)
+		}
 	default:
 		d.edits[config.FileName], err = w.blob(w.asCommitted(s.base, config.FileName, content))
 	}
@@ -122,7 +128,7 @@ func (w *planner) asCommitted(base repo.Commit, file string, content []byte) []b
 }
 
 // commit returns the new commit's id, or "" if the branch has all of it already.
-func (w *planner) commit(s *writing, d delivery) (string, error) {
+func (w *planner) commit(s *writing, d stepFiles) (string, error) {
 	if err := w.enterBranch(w.Branch); err != nil {
 		return "", err
 	}

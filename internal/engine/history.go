@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+	"errors"
 	"io"
 	"slices"
 
@@ -48,20 +50,23 @@ type EventReader struct {
 
 // LastEvents returns the reader of the newest run, which is empty if there is none.
 func (p *Project) LastEvents() (*EventReader, error) {
-	book, err := p.Book()
-	if err != nil {
-		return nil, err
-	}
 	store, err := p.Ledger()
 	if err != nil {
 		return nil, err
 	}
-	reader := &EventReader{store: store}
-	recent, err := store.RecentRuns(book.Scope, 1)
-	if len(recent) > 0 {
-		reader.run = recent[0].ID
+	// A plan has a run before there is a list.
+	var scope ledger.Scope
+	book, noList := p.Book()
+	if noList == nil {
+		scope = book.Scope
+	} else if !errors.Is(noList, ErrNoList) {
+		return nil, noList
 	}
-	return reader, err
+	recent, err := store.RecentRuns(scope, 1)
+	if len(recent) == 0 {
+		return &EventReader{store: store}, cmp.Or(err, noList)
+	}
+	return &EventReader{store: store, run: recent[0].ID}, err
 }
 
 // Next returns the events since the last call, and whether more may come.

@@ -17,6 +17,7 @@ import (
 	"bridle/internal/forge"
 	"bridle/internal/kit"
 	"bridle/internal/land"
+	"bridle/internal/ledger"
 	"bridle/internal/tasklist"
 	"bridle/internal/text"
 )
@@ -36,11 +37,31 @@ func reworkList(branch string) string {
 }
 
 // remoteCommand returns the command that carries on with a list from GitHub.
-func remoteCommand(list string) string {
-	if number, ok := strings.CutPrefix(list, tasklist.RemotePrefix+issuePrefix); ok {
-		return "bridle issue resume " + number + " --execute"
+func (p *Project) remoteCommand(list string) string {
+	number, ok := strings.CutPrefix(list, tasklist.RemotePrefix+issuePrefix)
+	if !ok {
+		return "the same `bridle run --publish` command as before"
 	}
-	return "the same `bridle run --publish` command as before"
+	var delivery *ledger.Delivery
+	if store, err := p.Ledger(); err == nil {
+		delivery, _ = store.Delivery(list) // without it, the command stops short of a pull request
+	}
+	return resumeCommand(number, delivery != nil && (delivery.Publishes || delivery.Published != ""))
+}
+
+func resumeCommand(number string, publishes bool) string {
+	if publishes {
+		return "bridle issue resume " + number + " --execute --publish"
+	}
+	return "bridle issue resume " + number + " --execute"
+}
+
+// refuseRemoteList keeps a list from GitHub from a run that would not take it there.
+func (p *Project) refuseRemoteList() error {
+	if list := p.Settings.Tasks; tasklist.IsRemote(list) {
+		return fault.Refuse("%s belongs to a branch on its way to GitHub", list).Try("carry on with %s", p.remoteCommand(list))
+	}
+	return nil
 }
 
 // A docket is the file of such a list. Only the run that holds its branch writes it.

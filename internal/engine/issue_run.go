@@ -121,12 +121,13 @@ func (p *Project) deliverIssue(ctx context.Context, options IssueOptions, landed
 		return nil, err
 	}
 	c.issue, c.delivery.Worktree, c.delivery.Pull = &s.issue, f.Worktree, cmp.Or(f.Pull, c.delivery.Pull)
+	c.delivery.Publishes = options.Publish
 	stopped := c.runIssue(ctx, s, taskCheck, landed)
 	lock.Release() // a notify command may start the next run
 	standing, err := c.end(stopped)
 	if standing != nil {
 		standing.Issue = f.Issue
-		standing.Next = standing.next()
+		standing.Next = p.nextFor(standing)
 	}
 	return standing, err
 }
@@ -147,7 +148,7 @@ func (p *Project) mayDeliver(options IssueOptions, landed bool) error {
 	}
 	entry, err := p.Task(fmt.Sprint(issuePrefix, number))
 	if err != nil || entry.Status != task.Done {
-		return fault.Refuse("the work on issue %d has not landed", number).Try("finish it with `%s --publish`", remoteCommand(issueList(number)))
+		return fault.Refuse("the work on issue %d has not landed", number).Try("finish it with `%s`", resumeCommand(fmt.Sprint(number), true))
 	}
 	return nil
 }

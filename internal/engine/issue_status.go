@@ -25,8 +25,8 @@ const (
 	IssueStopped     IssueState = "STOPPED"
 	IssueFailed      IssueState = "FAILED"
 	IssueBlocked     IssueState = "BLOCKED"
-	// IssueDone means that the work is on the local branch, and IssuePublished that a pull request has it.
-	IssueDone      IssueState = "LANDED"
+	// IssueLanded means that the work is on the local branch, and IssuePublished that a pull request has it.
+	IssueLanded    IssueState = "LANDED"
 	IssuePublished IssueState = "PUBLISHED"
 	IssueReady     IssueState = "PR_READY"
 )
@@ -81,7 +81,7 @@ func (p *Project) IssueStatus(number int) (*IssueStanding, error) {
 		standing.Calls, err = p.ledger.Calls(p.book.Scope, fmt.Sprint(issuePrefix, number))
 	}
 	standing.Issue = number
-	standing.Next = standing.next()
+	standing.Next = p.nextFor(standing)
 	return standing, err
 }
 
@@ -125,10 +125,10 @@ func (s *IssueStanding) state(last *ledger.Run) IssueState {
 	case s.Published == s.Head:
 		return IssuePublished
 	}
-	return IssueDone
+	return IssueLanded
 }
 
-func (s *IssueStanding) next() string {
+func (p *Project) nextFor(s *IssueStanding) string {
 	switch s.State {
 	case IssueNotStarted:
 		return fmt.Sprintf("bridle issue run %d", s.Issue)
@@ -138,10 +138,7 @@ func (s *IssueStanding) next() string {
 	if s.Tasks.Total > 0 && s.Tasks.Counts[task.Done]+s.Tasks.Counts[task.Skipped] == s.Tasks.Total && s.Head != "" {
 		return fmt.Sprintf("bridle issue publish %d", s.Issue)
 	}
-	if s.Published != "" {
-		return remoteCommand(issueList(s.Issue)) + " --publish"
-	}
-	return remoteCommand(issueList(s.Issue))
+	return p.remoteCommand(issueList(s.Issue))
 }
 
 // CancelIssue interrupts an issue's run, if one is at work, and waits until it has saved its work and gone.

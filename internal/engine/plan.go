@@ -65,9 +65,14 @@ type PlannedTask struct {
 
 // Plan works out what a run would do, and refuses where the run would. It writes nothing.
 func (p *Project) Plan(options Options) (*Plan, error) {
-	if err := p.NeedRepo(); err != nil {
+	if err := cmp.Or(p.NeedRepo(), p.refuseRemoteList()); err != nil {
 		return nil, err
 	}
+	return p.planList(options)
+}
+
+// planList also takes a list from GitHub, whose run a courier has begun.
+func (p *Project) planList(options Options) (*Plan, error) {
 	board, err := p.Board()
 	if err = cmp.Or(err, p.refuseBuildList()); err != nil {
 		return nil, err

@@ -3,13 +3,17 @@ package engine
 import (
 	"cmp"
 	"errors"
+	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 
+	"bridle/internal/config"
 	"bridle/internal/fault"
 	"bridle/internal/land"
 	"bridle/internal/ledger"
+	"bridle/internal/planning"
 	"bridle/internal/rounds"
 	"bridle/internal/tasklist"
 )
@@ -37,7 +41,7 @@ func (p *Project) FollowLastRun() error {
 	}
 	wanted := ledger.Scope{Branch: p.Settings.Branch}
 	if p.Settings.Tasks != "" {
-		wanted.List = p.namedList()
+		wanted.List = cmp.Or(p.branchListInstead(), p.namedList())
 	}
 	runs, err := records.LastRuns()
 	for _, run := range runs {
@@ -122,7 +126,7 @@ var ErrNoList = errors.New("no task list")
 
 func (p *Project) findList() (string, error) {
 	if p.Settings.Tasks != "" {
-		return p.namedList(), nil
+		return cmp.Or(p.branchListInstead(), p.namedList()), nil
 	}
 	empty := ""
 	if p.PackagesFirst && p.hasPackages() {
@@ -153,8 +157,42 @@ func (p *Project) findList() (string, error) {
 	if empty != "" {
 		return empty, nil
 	}
-	return "", fault.Input("%w in %s", ErrNoList, p.Root).
-		Try("write tasks.md with lines such as `- [ ] Add a login page`, have one written with `bridle plan \"an idea\"`, or name a list with --tasks")
+	none := fault.Input("%w in %s", ErrNoList, p.Root)
+	if feature := p.branchFeature(); feature != "" {
+		return "", none.Try("the plan of %s is not finished: `bridle plan` carries on with it, and `bridle log` tells how far it got", feature.Dir())
+	}
+	return "", none.Try("write tasks.md with lines such as `- [ ] Add a login page`, have one written with `bridle plan \"an idea\"`, or name a list with --tasks")
+}
+
+// settingsLine returns the line of bridle.yaml that names the list, or "" if none does.
+func (p *Project) settingsLine() string {
+	for _, value := range p.Settings.Values {
+		if value.Key == "tasks" && strings.HasPrefix(value.Source, config.FileName) {
+			return value.Source
+		}
+	}
+	return ""
+}
+
+// branchListInstead returns the list of the branch's own feature, where bridle.yaml names that of a feature which is
+// not on this branch. An untracked bridle.yaml does so, since it stays as it is when the user changes branch.
+func (p *Project) branchListInstead() string {
+	other := planning.Feature(path.Base(path.Dir(p.Settings.Tasks)))
+	if p.Settings.Tasks != other.File(planning.Tasks) || p.holds(other.Dir()) || p.settingsLine() == "" || p.Settings.Branch != "" {
+		return ""
+	}
+	if own := p.branchFeature(); own != "" && p.isWritten(own, planning.Tasks) {
+		return own.File(planning.Tasks)
+	}
+	return ""
+}
+
+// explainMissing adds to the error for a list that is not there the line of bridle.yaml that names it.
+func (p *Project) explainMissing(err error) error {
+	if f, ok := errors.AsType[*fault.Error](err); ok && errors.Is(err, fs.ErrNotExist) && p.settingsLine() != "" {
+		return fault.Input("%w", f.Cause).Try("%s names it: switch to the branch that has it, change that line, or give --tasks", p.settingsLine())
+	}
+	return err
 }
 
 func scopeOf(list string) ledger.Scope { return ledger.Scope{List: list} }

@@ -185,7 +185,8 @@ func (v *vigil) outstanding(overall forge.Result) error {
 		awaited = "a first check"
 	}
 	if awaited != v.awaited && (overall != forge.Passed || v.awaited == "") {
-		v.Emit(ledger.Event{Kind: ledger.Notice, Message: fmt.Sprintf("waiting for %s on %.8s", awaited, head)})
+		v.notice("waiting for %s on %.8s", awaited, head)
+		v.Emit(ledger.Event{Kind: ledger.Stage, Message: "remote checks: " + awaited})
 	}
 	v.awaited = awaited
 	return nil

@@ -89,7 +89,7 @@ func (c *courier) startFromBase() error {
 	}
 	if tip.ID == "" && c.issue != nil {
 		// What had landed is gone with the branch.
-		*d = ledger.Delivery{Repository: d.Repository, Branch: d.Branch, Base: d.Base}
+		*d = ledger.Delivery{Repository: d.Repository, Branch: d.Branch, Base: d.Base, Publishes: d.Publishes}
 		c.notice("made branch %s from %s/%s", d.Branch, c.remote.Name, d.Base)
 		if err := cmp.Or((&docket{Tasks: []docketTask{}}).write(c.book), c.remember()); err != nil {
 			return err

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"bridle/internal/check"
@@ -15,6 +16,8 @@ import (
 type Readiness struct {
 	Ready    bool     `json:"ready"`
 	InTheWay []string `json:"in_the_way"`
+	// URL is that of the pull request that `run --publish` has opened for the branch.
+	URL string `json:"url,omitempty"`
 }
 
 // readiness runs nothing. It is nil outside a repository.
@@ -43,7 +46,12 @@ func (p *Project) readiness(board *Board, run *ledger.Run) (*Readiness, error) {
 	if obstacles = append(obstacles, unproven...); len(dirty) > 0 {
 		obstacles = append(obstacles, "work is not committed: "+text.List(dirty, 5))
 	}
-	return &Readiness{Ready: len(obstacles) == 0, InTheWay: obstacles}, err
+	readiness := &Readiness{Ready: len(obstacles) == 0, InTheWay: obstacles}
+	delivery, unread := p.ledger.Delivery(reworkList(board.Branch))
+	if delivery != nil {
+		readiness.URL = delivery.PullURL
+	}
+	return readiness, cmp.Or(err, unread)
 }
 
 func (e *Entry) lacksRegressionTest() bool {

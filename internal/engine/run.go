@@ -17,7 +17,6 @@ import (
 	"bridle/internal/prove"
 	"bridle/internal/repo"
 	"bridle/internal/site"
-	"bridle/internal/tasklist"
 )
 
 // Options say which part of a list a run is to do.
@@ -71,11 +70,8 @@ type course struct {
 // Run works through the project's task list. The summary is nil if the run could not start. The
 // error is nil only if everything selected is done; its kind says what is left.
 func (p *Project) Run(ctx context.Context, options Options, report func(ledger.Event)) (*Summary, error) {
-	if err := p.NeedRepo(); err != nil {
+	if err := cmp.Or(p.NeedRepo(), p.refuseRemoteList()); err != nil {
 		return nil, err
-	}
-	if list := p.Settings.Tasks; tasklist.IsRemote(list) {
-		return nil, fault.Refuse("%s belongs to a branch on its way to GitHub", list).Try("carry on with %s", remoteCommand(list))
 	}
 	book, landing, err := p.bookToRecover(ctx, report)
 	if err != nil {
@@ -128,7 +124,7 @@ func (r *runner) runAll(ctx context.Context) error {
 	if err := r.recover(); err != nil {
 		return err
 	}
-	plan, err := r.Plan(r.Options)
+	plan, err := r.planList(r.Options)
 	if err != nil {
 		return err
 	}

@@ -73,10 +73,10 @@ func (p *Project) Allows(commandLine string) policy.Decision {
 }
 
 // RunCommand returns the command that carries on with the project's list and branch, with the
-// flags that the last run was given, since the work has to be proven in the same way.
-func (p *Project) RunCommand() string {
+// flags that the last run was given, but for some, since the work has to be proven in the same way.
+func (p *Project) RunCommand(without ...string) string {
 	if tasklist.IsRemote(p.book.List) {
-		return remoteCommand(p.book.List)
+		return p.remoteCommand(p.book.List)
 	}
 	words := []string{p.ownCommand("bridle run")}
 	flag := func(name, value string) { words = append(words, "--"+name, text.ShellWord(value)) }
@@ -105,7 +105,7 @@ func (p *Project) RunCommand() string {
 	for _, option := range config.Options() {
 		value, given := last.Flags.Values[option.Flag]
 		switch {
-		case !given || slices.Contains([]string{"tasks", "branch"}, option.Flag):
+		case !given || option.Flag == "tasks" || option.Flag == "branch" || slices.Contains(without, option.Flag):
 		case option.Flag == "until" && time.Now().After(last.Deadline):
 		case option.Switch:
 			words = append(words, "--"+option.Flag+"="+value)

@@ -29,8 +29,10 @@ type Delivery struct {
 	// Rework holds the ids of the tasks that count against github.rework.
 	Rework []string `json:"rework,omitempty"`
 
-	Pull    int    `json:"pr,omitempty"`
-	PullURL string `json:"pr_url,omitempty"`
+	// Publishes is set if the last run was to go on to a pull request.
+	Publishes bool   `json:"publishes,omitempty"`
+	Pull      int    `json:"pr,omitempty"`
+	PullURL   string `json:"pr_url,omitempty"`
 	// Published is the head that the pull request was last given, and Ready the one on which its checks were seen to pass.
 	Published string       `json:"published,omitempty"`
 	Ready     string       `json:"ready,omitempty"`

@@ -105,17 +105,17 @@ func (h Halt) String() string {
 	return what + ": " + h.Reason
 }
 
-// WayOut says how a person moves a build on from a halt, given the command that carries on.
-func (h Halt) WayOut(command string) string {
+// WayOut says how a person moves a build on from a halt, given the command that carries on and the round that it has reached.
+func (h Halt) WayOut(command string, round int) string {
 	switch h.Cause {
 	case Complete:
 		return ""
 	case ToolUnavailable:
 		return "install the tool, or set it under roles.<role>.mcp in bridle.yaml, then: " + command
 	case PlannerFailed:
-		return "see why with `bridle log`, mend that, then: " + command
+		return "see why with `bridle log " + TaskID(round) + "`, mend that, then: " + command
 	case RoundCap:
-		return "allow more rounds with a higher --rounds: " + command
+		return fmt.Sprintf("allow more rounds with: %s --rounds %d", command, 2*round)
 	case InTheWay:
 		return "commit it or move it, then: " + command
 	case SpecTooVague:
