@@ -9,18 +9,30 @@ import (
 	"strings"
 )
 
-// Available returns the strongest sandbox that works here. If there is none, it also says why.
-// BRIDLE_SANDBOX, set to a sandbox's name, rules out the other. Each is probed once in a process.
-func Available() (Sandbox, string) {
-	candidates := []Sandbox{Bubblewrap, Landlock}
-	wanted := Sandbox(strings.ToLower(strings.TrimSpace(os.Getenv("BRIDLE_SANDBOX"))))
-	if wanted == "bwrap" {
-		wanted = Bubblewrap
+// Candidates returns the sandboxes that BRIDLE_SANDBOX leaves, the strongest first.
+func Candidates() ([]Sandbox, error) {
+	switch wanted := Sandbox(strings.ToLower(strings.TrimSpace(os.Getenv("BRIDLE_SANDBOX")))); wanted {
+	case "":
+		return []Sandbox{Bubblewrap, Landlock}, nil
+	case Bubblewrap, "bwrap":
+		return []Sandbox{Bubblewrap}, nil
+	case Landlock:
+		return []Sandbox{Landlock}, nil
+	case "off", "none":
+		return nil, nil
+	default:
+		return nil, fmt.Errorf("BRIDLE_SANDBOX is %q, and must be bubblewrap, landlock or off", wanted)
 	}
-	if slices.Contains(candidates, wanted) {
-		candidates = []Sandbox{wanted}
-	} else if wanted != "" {
-		return NoSandbox, fmt.Sprintf("BRIDLE_SANDBOX is %q, and must be bubblewrap or landlock", wanted)
+}
+
+// Available returns the strongest sandbox that works here. If there is none, it also says why.
+// Each is probed once in a process.
+func Available() (Sandbox, string) {
+	candidates, err := Candidates()
+	if err != nil {
+		return NoSandbox, err.Error()
+	} else if len(candidates) == 0 {
+		return NoSandbox, "BRIDLE_SANDBOX rules out both"
 	}
 	var reasons []string
 	for _, sandbox := range candidates {

@@ -57,6 +57,9 @@ func NewHost(root string, settings *config.Settings, env []string) (host *Host, 
 	if settings.Sandbox.Mode == config.SandboxOff {
 		return h, "", nil
 	}
+	if _, err := proc.Candidates(); err != nil {
+		return nil, "", fault.Input("%w", err).Try("correct it, or unset it")
+	}
 	sandbox, why := proc.Available()
 	if h.Sandbox = sandbox; sandbox != proc.NoSandbox {
 		return h, "", nil
