@@ -80,6 +80,9 @@ func (a *app) newCheck() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			for _, key := range task.Misspelt {
+				a.notef("warning: %s", line(key.String()))
+			}
 			done, err := service.Check(cmd.Context(), task, live.Filing{Dir: live.Typed(o.filing.Dir), ID: o.filing.ID})
 			if err == nil {
 				err = a.show(done, func() { a.printChecked(done) })

@@ -11,11 +11,14 @@ import (
 	"bridle/internal/jsonval"
 	"bridle/internal/report"
 	"bridle/internal/taskfile"
+	"bridle/internal/workflow"
 )
 
 // A Task is a list of checks, ready to run.
 type Task struct {
 	ID, Path string
+	// Misspelt holds the keys that look like mistakes.
+	Misspelt []workflow.Finding
 	batch
 }
 
@@ -34,7 +37,7 @@ func OpenTask(path, root string) (*Task, error) {
 		return nil, fault.Input("%w", &NoChecksError{file.Path}).Try("add a check")
 	}
 	input := jsonval.Object{}.With("task_path", file.Path).With("task", file.Raw)
-	return &Task{file.ID, file.Path, batch{root: root, entries: taskfile.ReadEntries(file.Checks), artifacts: file.Artifacts, input: input}}, nil
+	return &Task{file.ID, file.Path, workflow.MisspeltInTask(file.Raw.Object()), batch{root: root, entries: taskfile.ReadEntries(file.Checks), artifacts: file.Artifacts, input: input}}, nil
 }
 
 // keep leaves only the named checks. With no names it leaves out those that are hidden from

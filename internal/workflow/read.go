@@ -229,6 +229,16 @@ func readTransition(raw jsonval.Value) Transition {
 	return t
 }
 
+// MisspeltInTask finds the keys of a task file, and of its artifacts, that are near misses of ones that it lacks.
+func MisspeltInTask(o jsonval.Object) []Finding {
+	var f Findings
+	f.misspeltKeys("", o, "id", "checks", "artifacts")
+	for i, artifact := range o.Get("artifacts").Items() {
+		f.misspeltKeys(fmt.Sprintf("artifacts[%d].", i), artifact.Object(), "name", "path", "required", "min_bytes", "schema")
+	}
+	return f.Warnings
+}
+
 func (f *Findings) misspeltKeys(prefix string, o jsonval.Object, known ...string) {
 	for _, m := range o {
 		if near := nearest(m.Key, known); near != "" && o.Get(near).Kind() == jsonval.Absent {
