@@ -35,6 +35,9 @@ func (r *runner) end(stopped error) (*Summary, error) {
 	}
 	summary := r.summarize(board)
 	r.noteStaleSetup(summary.Landed)
+	if r.herald != nil && summary.Counts[task.Waiting]+summary.Counts[task.Blocked] > 0 {
+		r.herald.needsPerson = true // perhaps since an earlier run
+	}
 	r.Emit(ledger.Event{Kind: ledger.RunFinished, Message: summary.Headline(), Usage: r.spent})
 	err = r.End(stopped)
 	summary.Stopped = r.run.Stopped
