@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"strings"
 
@@ -13,7 +12,6 @@ import (
 	"bridle/internal/fault"
 	"bridle/internal/land"
 	"bridle/internal/ledger"
-	"bridle/internal/planning"
 	"bridle/internal/rounds"
 	"bridle/internal/tasklist"
 )
@@ -41,7 +39,7 @@ func (p *Project) FollowLastRun() error {
 	}
 	wanted := ledger.Scope{Branch: p.Settings.Branch}
 	if p.Settings.Tasks != "" {
-		wanted.List = cmp.Or(p.branchListInstead(), p.namedList())
+		wanted.List = p.namedList()
 	}
 	runs, err := records.LastRuns()
 	for _, run := range runs {
@@ -126,7 +124,7 @@ var ErrNoList = errors.New("no task list")
 
 func (p *Project) findList() (string, error) {
 	if p.Settings.Tasks != "" {
-		return cmp.Or(p.branchListInstead(), p.namedList()), nil
+		return p.namedList(), nil
 	}
 	empty := ""
 	if p.PackagesFirst && p.hasPackages() {
@@ -170,19 +168,6 @@ func (p *Project) settingsLine() string {
 		if value.Key == "tasks" && strings.HasPrefix(value.Source, config.FileName) {
 			return value.Source
 		}
-	}
-	return ""
-}
-
-// branchListInstead returns the list of the branch's own feature, where bridle.yaml names that of a feature which is
-// not on this branch. An untracked bridle.yaml does so, since it stays as it is when the user changes branch.
-func (p *Project) branchListInstead() string {
-	other := planning.Feature(path.Base(path.Dir(p.Settings.Tasks)))
-	if p.Settings.Tasks != other.File(planning.Tasks) || p.holds(other.Dir()) || p.settingsLine() == "" || p.Settings.Branch != "" {
-		return ""
-	}
-	if own := p.branchFeature(); own != "" && p.isWritten(own, planning.Tasks) {
-		return own.File(planning.Tasks)
 	}
 	return ""
 }

@@ -211,7 +211,7 @@ func (v *verifier) proveCommit(ctx context.Context, d duty, current bool) error 
 	var own []prove.Claim
 	v.result.Unchecked = nil
 	for _, t := range d.tasks {
-		if claim, found := v.taskClaim(t, d.history, on.Commit, current); found {
+		if claim, found := v.taskClaim(t, on.Commit, current); found {
 			own = append(own, claim)
 		} else if !t.landed.imports() {
 			v.result.Unchecked = append(v.result.Unchecked, t.ID)
@@ -222,6 +222,10 @@ func (v *verifier) proveCommit(ctx context.Context, d duty, current bool) error 
 		var shared []prove.Claim
 		if d.checkedAt == "" {
 			shared = v.repositoryClaims(d.history, on.Commit, current, detected)
+		}
+		held := unforgivable(d.tasks, d.history)
+		for i := range shared {
+			shared[i].Known = slices.DeleteFunc(slices.Clone(shared[i].Known), func(name string) bool { return held[name] })
 		}
 		return append(shared, sample(v, own, "task check")...)
 	})

@@ -39,7 +39,7 @@ func (p *Project) listOf(history trail, at repo.Commit) (*land.Book, []task.Task
 		return nil, nil, err
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, p.explainMissing(err)
 	}
 	return book, list.Tasks, nil
 }
@@ -104,29 +104,41 @@ func (v *verifier) repositoryClaims(history trail, on repo.Commit, current bool,
 				claim.Least = claim.Record.Passed
 			}
 		} else if newest != nil {
-			claim.Known = knownFailures(newest.Receipt)
+			for _, record := range newest.Receipt.Predicate.Checks {
+				claim.Known = append(claim.Known, record.Known...)
+			}
 		}
 		claims = append(claims, claim)
 	}
 	return claims
 }
 
-func knownFailures(receipt *land.Receipt) (known []string) {
-	for _, record := range receipt.Predicate.Checks {
-		known = append(known, record.Known...)
+// ownTests returns the tests that were written for a task, and that Bridle saw fail before they passed.
+func (t doneTask) ownTests() []evidence.Test {
+	if !t.receipted() || t.landed.Receipt.Predicate.Red == nil {
+		return nil
 	}
-	return known
+	return slices.Concat(t.landed.Receipt.Predicate.Red.Tests, t.landed.Receipt.Predicate.NewTests)
 }
 
-// knownBeside returns the known failures that may share a file with a task's new tests. Those tests are never among them.
-func (t doneTask) knownBeside(history trail) []string {
-	red, known := t.landed.Receipt.Predicate.Red, knownFailures(t.landed.Receipt)
-	// Tests that failed only to build have no names to tell them from later failures.
-	if newest := history.newest((*Landed).sound); newest != nil && len(red.Tests) > 0 {
-		known = append(known, knownFailures(newest.Receipt)...)
+// unforgivable names the own tests of tasks, and their suites, but for those that a task has since made fail on purpose.
+func unforgivable(tasks []doneTask, history trail) map[string]bool {
+	names, own := map[string]bool{}, map[*Landed][]evidence.Test{}
+	for _, t := range tasks {
+		own[t.landed] = t.ownTests()
 	}
-	own := slices.Concat(evidence.Names(red.Tests), red.Suites)
-	return slices.DeleteFunc(known, func(name string) bool { return slices.Contains(own, name) })
+	for _, l := range slices.Backward(history) {
+		if l.sound() && l.Receipt.Predicate.Promise != nil {
+			promise := l.Receipt.Predicate.Promise
+			for _, name := range slices.Concat(evidence.Names(promise.Tests), promise.Suites) {
+				delete(names, name)
+			}
+		}
+		for _, test := range own[l] {
+			names[test.String()], names[test.Suite] = true, true
+		}
+	}
+	return names
 }
 
 // checksNamed returns a receipt's repository checks, in full where the settings still have them.
@@ -165,14 +177,29 @@ func (v *verifier) recordOf(l *Landed, c check.Check, own bool) (evidence.CheckR
 	return evidence.CheckRecord{}, false
 }
 
+// tickNamedFile reports whether a task's check comes from a test file that was no part of the check that it landed with.
+func (v *verifier) tickNamedFile(t doneTask) bool {
+	if t.Check != "" || len(t.ownTests()) == 0 {
+		return false
+	}
+	ofFile, recorded := prove.TaskCheck(&t.Task, "", v.Root, v.Env), t.landed.Receipt.Predicate.TaskCheck
+	return ofFile != nil && (recorded == nil || !strings.Contains(recorded.Run, ofFile.Run))
+}
+
 // taskClaim returns the check of a done task on a commit, if it has one.
-func (v *verifier) taskClaim(t doneTask, history trail, on repo.Commit, current bool) (prove.Claim, bool) {
+func (v *verifier) taskClaim(t doneTask, on repo.Commit, current bool) (prove.Claim, bool) {
 	ownCommit := t.landed != nil && t.landed.ID == on.ID
 	// A check that tests fail is meant to stop holding.
 	if t.WritesFailingTests() && !ownCommit {
 		return prove.Claim{}, false
 	}
 	claim := prove.Claim{TaskID: t.ID, ExpectsFailures: t.WritesFailingTests()}
+	// The task never had to pass the other tests in a file that only its tick named. Joined to another check, their failure would hide that one's.
+	if byTick := v.tickNamedFile(t); byTick && (v.Settings.TaskCheck != "" || t.landed.Receipt.Predicate.TaskCheck != nil) {
+		t.TestFile = ""
+	} else if byTick {
+		claim.Only = t.ownTests()
+	}
 	c := prove.TaskCheck(&t.Task, v.Settings.TaskCheck, v.Root, v.Env)
 	_, byFlag := v.flags.Values["task-check"]
 	if t.receipted() && !byFlag {
@@ -187,9 +214,6 @@ func (v *verifier) taskClaim(t doneTask, history trail, on repo.Commit, current 
 	claim.Check = *c
 	if record, found := v.recordOf(t.landed, *c, true); found {
 		claim.Record, claim.LandedAs = record, t.landed.Receipt.Predicate.Task.ID
-	} else if t.receipted() && t.landed.Receipt.Predicate.Red != nil && t.Check == "" && t.TestFile != "" {
-		// The tick named the test file, and the task never had to pass the older tests in it.
-		claim.Known = t.knownBeside(history)
 	}
 	// Later tasks may have had leave to remove some of its tests, but a check that runs none shows nothing.
 	if claim.Least = claim.Record.Passed; !ownCommit {

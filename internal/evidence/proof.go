@@ -37,6 +37,8 @@ type Proof struct {
 	Permitted []string `json:"permitted,omitempty"`
 	// Promise holds the failing tests that this task lands on purpose.
 	Promise *Failures `json:"promise,omitempty"`
+	// NewTests names the task's own tests where they failed only to build, and so had no names then.
+	NewTests []Test `json:"new_tests,omitempty"`
 	// Criteria holds how the commands of a build's contract fared.
 	Criteria []CriterionRun `json:"criteria,omitempty"`
 	// Remarks are for the user, and block nothing.

@@ -55,10 +55,12 @@ type Predicate struct {
 	// TaskCheck is the task's own check, in full.
 	TaskCheck *check.Check `json:"task_check,omitempty"`
 	// Red is the sight of the task's tests failing, and Promise the tests that it lands failing.
-	Red       *pipeline.Red      `json:"red,omitempty"`
-	Promise   *evidence.Failures `json:"promise,omitempty"`
-	Verdicts  []Verdict          `json:"verdicts,omitempty"`
-	Approvals []Approval         `json:"approvals,omitempty"`
+	Red     *pipeline.Red      `json:"red,omitempty"`
+	Promise *evidence.Failures `json:"promise,omitempty"`
+	// NewTests names the task's tests where Red could not.
+	NewTests  []evidence.Test `json:"new_tests,omitempty"`
+	Verdicts  []Verdict       `json:"verdicts,omitempty"`
+	Approvals []Approval      `json:"approvals,omitempty"`
 	// Team is set where the whole team passed the work.
 	Team *Teamwork `json:"team,omitempty"`
 	// Round is set for the import of a build's round.
@@ -122,7 +124,7 @@ func NewReceipt(list string, record *ledger.Record, calls []*ledger.Call) Receip
 	p := Predicate{
 		Task: TaskRef{list, record.Key, record.ID, record.Title}, Level: state.Level(),
 		Pipeline: state.Pipeline, Fallback: state.Fallback, Attempts: state.Attempt, Base: record.Base.ID,
-		Checks: append([]evidence.CheckRecord{}, proof.Checks...), Red: state.Red, Promise: proof.Promise,
+		Checks: append([]evidence.CheckRecord{}, proof.Checks...), Red: state.Red, Promise: proof.Promise, NewTests: proof.NewTests,
 		Remarks: proof.Remarks, Batch: proof.Batch, Usage: ledger.Total(calls),
 	}
 	if !state.Ticks() {

@@ -45,6 +45,7 @@ func (q *inquiry) guard(ctx context.Context) error {
 	if q.Red == nil || len(q.Problems) > 0 {
 		return nil
 	}
+	q.guardMerged()
 	// The test-writer's tests are not in that replay, so they get one of their own.
 	if replays, err = q.replayFrom(ctx, q.Red.Tree); err != nil || len(replays.readings) == 0 {
 		return err
@@ -209,14 +210,16 @@ func (q *inquiry) undo(from string) (u undoing, err error) {
 	byTestsAlone := q.mendedByTestsAlone(changes)
 	for _, change := range changes {
 		restored, suspect, err := q.restored(change, definitions)
+		// Leave to edit old tests is no leave to edit those that were frozen.
+		permitted := q.permits(change.Path) && (q.Red == nil || from != q.Red.Tree || !slices.Contains(q.Red.Merged, change.Path))
 		switch suspect = suspect || byTestsAlone && isTestCode(change.Path); {
 		case err != nil:
 			return u, err
 		case restored == change.New:
-		case q.permits(change.Path) && suspect:
+		case permitted && suspect:
 			q.permit(change.Path)
 			u.permitted = append(u.permitted, change)
-		case q.permits(change.Path):
+		case permitted:
 		case suspect:
 			u.suspects = append(u.suspects, change.Path)
 			u.rewrites = u.rewrites || !q.onlyAdds(change) && !q.movedAway(change)

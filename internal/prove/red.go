@@ -35,7 +35,7 @@ func (p *Prover) SeeRed(ctx context.Context, s Subject) (seen pipeline.SawRed, t
 	files := slices.DeleteFunc(slices.Sorted(maps.Keys(edits)), func(file string) bool {
 		return evidence.IsManifest(file) && !evidence.IsTest(file)
 	})
-	seen.Why = evidence.Problem{Summary: "no test was written", Remedy: "Write a test that fails until the task is done. Change only test files."}
+	seen.Why = evidence.Problem{Summary: "no test was written", Remedy: "Write a test that fails until the task is done. Only test files count for this step."}
 	if own, _ := p.repo.Lookup(q.Work, s.Task.TestFile); s.Task.TestFile != "" && !own.Exists() {
 		seen.Why.Summary = "the task's test file " + s.Task.TestFile + " was not written"
 		return seen, q.Work, dropped, nil
@@ -218,6 +218,26 @@ func (q *inquiry) holdToRed() {
 	}
 	if len(q.Red.Suites) > 0 && !slices.ContainsFunc(q.readings, newPassed) {
 		q.object(evidence.Problem{Summary: "none of the task's new tests was reported as passed", Remedy: remedy})
+	}
+	const maxNewTests = 200
+	for _, r := range q.readings {
+		for _, t := range r.Added {
+			if len(q.Red.Tests) == 0 && !r.Hidden && t.Outcome == evidence.Passed && len(q.NewTests) < maxNewTests && q.wrote(t) && !slices.Contains(q.NewTests, t) {
+				q.NewTests = append(q.NewTests, t)
+			}
+		}
+	}
+}
+
+// guardMerged calls for approval where a file that was merged by hand has a test of the task's under a name that the
+// base has too, since a runner may then run only one of the two.
+func (q *inquiry) guardMerged() {
+	for _, r := range q.gating() {
+		missing := evidence.NotPassed(q.Red.Tests, r.reference)
+		if shared := slices.DeleteFunc(slices.Clone(q.Red.Tests), func(t evidence.Test) bool { return slices.Contains(missing, t) }); len(shared) > 0 && len(q.Red.Merged) > 0 {
+			q.suspect(q.Red.Merged, "Work that landed meanwhile has tests with the names of this task's, and one may hide the other: "+text.List(evidence.Names(shared), 10))
+			return
+		}
 	}
 }
 

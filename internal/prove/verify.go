@@ -15,7 +15,7 @@ import (
 // A Claim is a check, and what a receipt says of it.
 type Claim struct {
 	check.Check
-	// TaskID is set for a task's own check, which is forgiven nothing that Known does not name.
+	// TaskID is set for a task's own check, which is forgiven nothing unless Only says so.
 	TaskID string
 	// LandedAs, if set, is the id that the check is given. An id that is a position moves when the list is edited.
 	LandedAs string
@@ -23,6 +23,8 @@ type Claim struct {
 	Record evidence.CheckRecord
 	// Known names the failures to forgive.
 	Known []string
+	// Only holds the tests that the check answers for, where it runs a whole file for their sake.
+	Only []evidence.Test
 	// Least is the number of tests that have to pass.
 	Least int
 	// ExpectsFailures is set for the check of a task that is to write failing tests.
@@ -78,16 +80,32 @@ func (p *Prover) readClaim(ctx context.Context, on target, claim Claim) (_ *read
 	r := &reading{probe: probe{Check: claim.Check, taskID: cmp.Or(claim.LandedAs, claim.TaskID)}}
 	if r.own() {
 		r.Name = "task " + claim.TaskID
-		r.lenient = evidence.Leniency{Strict: len(claim.Known) == 0, TrustExit: claim.ExpectsFailures || evidence.Tolerates(claim.Run)}
+		r.lenient = evidence.Leniency{Strict: true, TrustExit: claim.ExpectsFailures || evidence.Tolerates(claim.Run)}
 	}
 	if r.result, err = p.run(ctx, on.tree, r.probe, nil, on.purpose); err != nil {
 		return nil, err
+	}
+	if others, found := claim.beside(r.result); found {
+		claim.Known, r.lenient.Strict = others, false
 	}
 	r.reference = claim.expected(r.result)
 	if r.Comparison = evidence.Compare(r.reference, r.result, r.lenient); r.blocks() {
 		err = p.blameEnvironment(r.probe, r.result)
 	}
 	return r, err
+}
+
+// beside names the tests of a result that the check does not answer for. Found is false unless one that it does answer for ran.
+func (c Claim) beside(result evidence.Result) (others []string, found bool) {
+	own := evidence.Names(c.Only)
+	for _, test := range result.Tests {
+		if slices.Contains(own, test.String()) {
+			found = found || test.Outcome != evidence.Skipped
+		} else {
+			others = append(others, test.String())
+		}
+	}
+	return others, found
 }
 
 // expected stands in for the base's result, which a receipt does not keep: the same tests, all passing but the known failures.
