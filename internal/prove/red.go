@@ -219,14 +219,22 @@ func (q *inquiry) holdToRed() {
 	if len(q.Red.Suites) > 0 && !slices.ContainsFunc(q.readings, newPassed) {
 		q.object(evidence.Problem{Summary: "none of the task's new tests was reported as passed", Remedy: remedy})
 	}
-	const maxNewTests = 200
+	if len(q.Red.Tests) == 0 {
+		q.NewTests = q.newlyPassing()
+	}
+}
+
+// newlyPassing returns the tests that the work wrote and that pass, as many as suit a receipt.
+func (q *inquiry) newlyPassing() (tests []evidence.Test) {
+	const most = 200
 	for _, r := range q.readings {
 		for _, t := range r.Added {
-			if len(q.Red.Tests) == 0 && !r.Hidden && t.Outcome == evidence.Passed && len(q.NewTests) < maxNewTests && q.wrote(t) && !slices.Contains(q.NewTests, t) {
-				q.NewTests = append(q.NewTests, t)
+			if !r.Hidden && t.Outcome == evidence.Passed && len(tests) < most && q.wrote(t) && !slices.Contains(tests, t) {
+				tests = append(tests, t)
 			}
 		}
 	}
+	return tests
 }
 
 // guardMerged calls for approval where a file that was merged by hand has a test of the task's under a name that the
