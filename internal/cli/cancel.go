@@ -28,19 +28,16 @@ func (a *app) newCancel() *cobra.Command {
 			}
 			return a.show(scopes, func() {
 				for _, scope := range scopes {
-					if scope.List == "" {
+					switch {
+					case scope.List == "":
 						a.printf("stopped the run; the same command carries on from there\n")
-						continue
-					}
-					if tasklist.IsRemote(scope.List) {
+					case tasklist.IsRemote(scope.List):
 						a.printf("stopped the run of %s on %s; the same command carries on from there\n", scope.List, scope.Branch)
-						continue
+					case rounds.IsList(scope.List):
+						a.printf("stopped the build on %s; `bridle build` carries on from there\n", scope.Branch)
+					default:
+						a.printf("stopped the run on %s; `bridle run` carries on from there\n", scope.Branch)
 					}
-					verb := "run"
-					if rounds.IsList(scope.List) {
-						verb = "build"
-					}
-					a.printf("stopped the %s on %s; `bridle %[1]s` carries on from there\n", verb, scope.Branch)
 				}
 				if len(scopes) == 0 {
 					a.printf("no run is at work\n")

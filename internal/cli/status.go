@@ -192,7 +192,7 @@ func (a *app) printOutlook(s *engine.Summary) {
 		a.printf("\nIssues: %d of %d open (%d critical or high, %d stale)\n", n.Open, n.Total, n.Urgent, n.Stale)
 	}
 	if pr := s.Readiness; pr != nil && pr.URL != "" {
-		a.printf("\nPull request: %s\n", line(pr.URL))
+		a.printf("\nPull request: %s\n", text.Line(pr.URL, 600))
 		for _, obstacle := range pr.InTheWay {
 			a.printf("  %s\n", text.Line(obstacle, 600))
 		}
