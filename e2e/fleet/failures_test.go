@@ -17,7 +17,12 @@ const holdOn = `hold() {
 `
 
 func TestThirtyTasksLandOnceWhateverFails(t *testing.T) {
-	m := newTeam(t, tasks(30), holdOn+"hold 4; hold 11; hold 18; hold 25\n"+writeOwnFile)
+	// Each held task and its neighbours wait for the one held before. Two held at once could leave no worker to take over.
+	list := `for n in ` + numbers(30) + `; do
+		echo "- [ ] Task $n"
+		[ $n -lt 9 ] || echo "  - Depends on: $((n < 16 ? 4 : n < 23 ? 11 : 18))"
+	done >tasks.md`
+	m := newTeam(t, list, holdOn+"hold 4; hold 11; hold 18; hold 25\n"+writeOwnFile)
 	m.server = newServer(t, filepath.Join(m.dir, "server"))
 	t.Cleanup(func() { m.server.end() })
 	workers := map[string]*process{"ash": m.hire("ash"), "birch": m.hire("birch"), "cedar": m.hire("cedar")}
