@@ -191,17 +191,18 @@ func (a *app) printOutlook(s *engine.Summary) {
 	if n := s.Issues; n != nil {
 		a.printf("\nIssues: %d of %d open (%d critical or high, %d stale)\n", n.Open, n.Total, n.Urgent, n.Stale)
 	}
-	if pr := s.Readiness; pr != nil && pr.URL != "" {
+	pr := s.Readiness
+	switch {
+	case pr == nil:
+		return
+	case pr.URL != "":
 		a.printf("\nPull request: %s\n", text.Line(pr.URL, 600))
-		for _, obstacle := range pr.InTheWay {
-			a.printf("  %s\n", text.Line(obstacle, 600))
-		}
-	} else if pr != nil && pr.Ready {
+	case pr.Ready:
 		a.printf("\nReady for a pull request: the tasks are done, and the checks pass on this commit.\n")
-	} else if pr != nil {
+	default:
 		a.printf("\nNot ready for a pull request:\n")
-		for _, obstacle := range pr.InTheWay {
-			a.printf("  %s\n", text.Line(obstacle, 600))
-		}
+	}
+	for _, obstacle := range pr.InTheWay {
+		a.printf("  %s\n", text.Line(obstacle, 600))
 	}
 }

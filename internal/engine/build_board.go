@@ -48,7 +48,9 @@ func (p *Project) addBuild(s *Summary, board *Board) {
 	if s.Build = board.build; s.Build == nil {
 		return
 	}
-	if s.Next = p.RunCommand(); s.Build.Report != nil {
+	if s.Build.Report == nil {
+		s.Next = p.RunCommand()
+	} else {
 		s.Next = p.wayOn(rounds.Halt{Cause: s.Build.Report.Outcome}, s.Build.round)
 	}
 }

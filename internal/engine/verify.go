@@ -221,11 +221,7 @@ func (v *verifier) proveCommit(ctx context.Context, d duty, current bool) error 
 	findings, err := v.prover.Verify(ctx, on.Commit, func(detected []check.Check) []prove.Claim {
 		var shared []prove.Claim
 		if d.checkedAt == "" {
-			shared = v.repositoryClaims(d.history, on.Commit, current, detected)
-		}
-		held := unforgivable(d.tasks, d.history)
-		for i := range shared {
-			shared[i].Known = slices.DeleteFunc(slices.Clone(shared[i].Known), func(name string) bool { return held[name] })
+			shared = v.repositoryClaims(d, current, detected)
 		}
 		return append(shared, sample(v, own, "task check")...)
 	})

@@ -83,7 +83,8 @@ func receiptTask(r *land.Receipt) task.Task {
 
 // repositoryClaims returns the repository checks of the newest commit of a history. The settings are
 // today's, so they give way to the receipt of an older commit, unless a flag names the checks.
-func (v *verifier) repositoryClaims(history trail, on repo.Commit, current bool, detected []check.Check) (claims []prove.Claim) {
+func (v *verifier) repositoryClaims(d duty, current bool, detected []check.Check) (claims []prove.Claim) {
+	history, held := d.history, unforgivable(d.tasks, d.history)
 	newest := history.newest((*Landed).sound)
 	checks := v.Settings.Checks
 	if newest != nil && len(v.flags.Checks) == 0 && (len(checks) == 0 || !current) {
@@ -93,7 +94,7 @@ func (v *verifier) repositoryClaims(history trail, on repo.Commit, current bool,
 		checks = detected
 	}
 	if newest != nil && slices.ContainsFunc(newest.Receipt.Predicate.Checks, func(c evidence.CheckRecord) bool { return c.Mandatory }) {
-		checks, _ = prove.Gated(v.Repo, on.Tree, checks) // the tree has been checked out, so it can be read
+		checks, _ = prove.Gated(v.Repo, d.on.Tree, checks) // the tree has been checked out, so it can be read
 	}
 	for _, c := range checks {
 		claim := prove.Claim{Check: c}
@@ -108,6 +109,7 @@ func (v *verifier) repositoryClaims(history trail, on repo.Commit, current bool,
 				claim.Known = append(claim.Known, record.Known...)
 			}
 		}
+		claim.Known = slices.DeleteFunc(slices.Clone(claim.Known), func(name string) bool { return held[name] })
 		claims = append(claims, claim)
 	}
 	return claims

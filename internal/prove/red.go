@@ -240,9 +240,13 @@ func (q *inquiry) newlyPassing() (tests []evidence.Test) {
 // guardMerged calls for approval where a file that was merged by hand has a test of the task's under a name that the
 // base has too, since a runner may then run only one of the two.
 func (q *inquiry) guardMerged() {
+	if len(q.Red.Merged) == 0 {
+		return
+	}
 	for _, r := range q.gating() {
 		missing := evidence.NotPassed(q.Red.Tests, r.reference)
-		if shared := slices.DeleteFunc(slices.Clone(q.Red.Tests), func(t evidence.Test) bool { return slices.Contains(missing, t) }); len(shared) > 0 && len(q.Red.Merged) > 0 {
+		shared := slices.DeleteFunc(slices.Clone(q.Red.Tests), func(t evidence.Test) bool { return slices.Contains(missing, t) })
+		if len(shared) > 0 {
 			q.suspect(q.Red.Merged, "Work that landed meanwhile has tests with the names of this task's, and one may hide the other: "+text.List(evidence.Names(shared), 10))
 			return
 		}
